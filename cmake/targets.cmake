@@ -1,0 +1,34 @@
+# Flags and helpers shared by every target.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SENNIT_WERROR}>:-Werror>)
+if(SENNIT_SANITIZE)
+  add_compile_options(-fsanitize=${SENNIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SENNIT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+
+add_library(sennit_headers INTERFACE)
+target_include_directories(sennit_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+
+# sennit_part(NAME SOURCES ... USES ...): one folder of src/, as the static library sennit_NAME.
+function(sennit_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;USES")
+  add_library(sennit_${name} STATIC ${part_SOURCES})
+  target_include_directories(sennit_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sennit_${name} PUBLIC sennit_headers ${part_USES})
+endfunction()
