@@ -1,3 +1,6 @@
+add_subdirectory(base)
+add_subdirectory(topology)
+add_subdirectory(collectives)
 add_subdirectory(kernels/host)
 if(MPI_C_FOUND)
   add_subdirectory(frontends/mpi)

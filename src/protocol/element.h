@@ -47,12 +47,13 @@ struct TypeTraits {
 };
 
 inline constexpr TypeTraits kTypeTraits[kTypeCount] = {
-    {"int8", 1, false},       {"uint8", 1, false},   {"int32", 4, false},      {"uint32", 4, false},
-    {"int64", 8, false},      {"uint64", 8, false},  {"float16", 2, true},     {"float32", 4, true},
-    {"float64", 8, true},     {"bfloat16", 2, true}, {"float8_e4m3", 1, true}, {"float8_e5m2", 1, true},
-    {"int16", 2, false},      {"uint16", 2, false},
+    {"int8", 1, false},   {"uint8", 1, false},   {"int32", 4, false},      {"uint32", 4, false},
+    {"int64", 8, false},  {"uint64", 8, false},  {"float16", 2, true},     {"float32", 4, true},
+    {"float64", 8, true}, {"bfloat16", 2, true}, {"float8_e4m3", 1, true}, {"float8_e5m2", 1, true},
+    {"int16", 2, false},  {"uint16", 2, false},
 };
-inline constexpr const char* kOpNames[kOpCount] = {"sum", "prod", "max", "min", "avg", "band", "bor", "bxor", "premul_sum"};
+inline constexpr const char* kOpNames[kOpCount] = {"sum",  "prod", "max",  "min",       "avg",
+                                                   "band", "bor",  "bxor", "premul_sum"};
 
 constexpr const char* name_of(Type type) { return kTypeTraits[static_cast<int>(type)].name; }
 constexpr const char* name_of(Op op) { return kOpNames[static_cast<int>(op)]; }

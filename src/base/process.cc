@@ -1,0 +1,83 @@
+#include "base/process.h"
+
+#include <pthread.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <fstream>
+
+#include "base/error.h"
+
+namespace sennit {
+
+std::atomic<uint32_t> fork_generation{0};
+
+namespace {
+
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
+
+class AsynchronousSignalsBlocked {
+ public:
+  AsynchronousSignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before_);
+  }
+  ~AsynchronousSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+Token Token::random() {
+  Token token;
+  while (getrandom(&token, sizeof token, 0) != sizeof token) {
+    if (errno != EINTR) fail_system("get random bytes");
+  }
+  return token;
+}
+
+std::string Token::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+
+// FNV-1a: unlike std::hash, the same in every build.
+uint64_t hash_text(const std::string& text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char letter : text) hash = (hash ^ letter) * 0x100000001b3;
+  return hash;
+}
+
+std::string host_name() {
+  char name[256] = {};
+  return gethostname(name, sizeof name - 1) == 0 ? name : "unknown";
+}
+
+uint64_t machine_id() {
+  std::string boot;
+  if (!std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot)) boot = host_name();
+  struct stat network {};
+  stat("/proc/self/ns/net", &network);
+  return hash_text(fmt::format("{} {}", boot, network.st_ino));
+}
+
+const Token& process_token() {
+  struct Identity {
+    Token token = Token::random();
+  };
+  return per_process<Identity>().token;
+}
+
+std::thread start_thread(const char* name, std::function<void()> body) {
+  const AsynchronousSignalsBlocked inherited;
+  return std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  });
+}
+
+}  // namespace sennit

@@ -1,0 +1,48 @@
+// Every environment variable that configures Sennit.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sennit {
+
+struct Setting {
+  const char* name;
+  const char* values;  // the choices, separated by "|", or a unit
+  const char* fallback;
+  const char* meaning;
+};
+
+inline constexpr Setting kLogSetting{"SENNIT_LOG", "error|warn|info|debug", "warn", "How much goes to standard error."};
+inline constexpr Setting kTimeoutSetting{
+    "SENNIT_TIMEOUT", "seconds", "600",
+    "How long init, or a call that makes no progress, waits for a living peer. 0 waits for ever."};
+inline constexpr Setting kAlgorithmSetting{
+    "SENNIT_ALGORITHM", "auto|one_shot|two_shot|ring|tree|halving_doubling", "auto",
+    "Forces an algorithm on the collectives that have it. The same on all ranks."};
+inline constexpr Setting kProtocolSetting{"SENNIT_PROTOCOL", "auto|packet|staged|direct", "auto",
+                                          "Forces a protocol wherever it can apply. The same on all ranks."};
+inline constexpr Setting kProcessVmSetting{"SENNIT_PROCESS_VM", "0|1", "1",
+                                           "0 keeps Sennit from calling process_vm_readv, even to probe it."};
+inline constexpr Setting kSimdSetting{"SENNIT_SIMD", "auto|avx512|avx2|neon|baseline", "auto",
+                                      "The instruction set for arithmetic. Results do not depend on it."};
+
+std::span<const Setting> settings_table();
+
+// The variable's text, or null if it is unset or empty.
+const char* variable(const char* name);
+
+// Which of the setting's choices `text` is, in any case; -1 if none.
+int find_choice(const Setting& setting, std::string_view text);
+std::string choice_name(const Setting& setting, int choice);
+
+// These take the variable, else the value from the caller's config, else the default, and throw on a bad one.
+int read_choice(const Setting& setting, const char* configured = nullptr);
+// Infinity stands for "for ever".
+double read_seconds(const Setting& setting, double configured);
+
+// Logs each SENNIT_ variable that is not in the table, once in a process.
+void warn_of_unknown_variables();
+
+}  // namespace sennit

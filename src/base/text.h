@@ -1,0 +1,20 @@
+// Formatting for messages.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <vector>
+
+namespace sennit {
+
+// "rank 2", or "ranks 0-1, 3". `ranks` ascends.
+std::string name_ranks(const std::vector<int>& ranks);
+
+// Stores as much of `text` as fits, with a terminator.
+template <size_t N>
+void store_text(char (&field)[N], const std::string& text) {
+  field[text.copy(field, N - 1)] = '\0';
+}
+
+}  // namespace sennit

@@ -1,0 +1,4 @@
+sennit_part(collectives
+  SOURCES algorithms.cc flat.cc halving_doubling.cc ring.cc schedule.cc tree.cc
+  USES sennit_topology)
+add_subdirectory(verifier)

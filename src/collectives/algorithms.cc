@@ -1,0 +1,35 @@
+#include "collectives/algorithms.h"
+
+namespace sennit {
+namespace {
+
+using Maker = Schedule (*)(const Seat&);
+
+// Rows in the order of Collective, columns in that of Algorithm.
+constexpr Maker kMakers[kCollectiveCount][kAlgorithmCount] = {
+    {one_shot_all_reduce, two_shot_all_reduce, ring_all_reduce, tree_all_reduce, halving_doubling_all_reduce},
+    {one_shot_all_gather, nullptr, ring_all_gather, nullptr, doubling_all_gather},
+    {one_shot_reduce_scatter, nullptr, ring_reduce_scatter, nullptr, halving_reduce_scatter},
+    {one_shot_broadcast, nullptr, ring_broadcast, tree_broadcast},
+    {one_shot_reduce, two_shot_reduce, ring_reduce, tree_reduce},
+    {one_shot_all_to_all},
+    {one_shot_gather},
+    {one_shot_scatter},
+    {one_shot_all_gather, nullptr, ring_all_gather, nullptr, doubling_all_gather},
+    {one_shot_send},
+    {one_shot_recv},
+};
+
+Maker maker_of(Algorithm algorithm, Collective collective) {
+  return kMakers[static_cast<int>(collective)][static_cast<int>(algorithm)];
+}
+
+}  // namespace
+
+bool implements(Algorithm algorithm, Collective collective) { return maker_of(algorithm, collective) != nullptr; }
+
+Schedule make_schedule(Algorithm algorithm, Collective collective, const Seat& seat) {
+  return maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective)(seat);
+}
+
+}  // namespace sennit

@@ -1,0 +1,1 @@
+sennit_part(topology SOURCES rank_graph.cc USES sennit_base)
