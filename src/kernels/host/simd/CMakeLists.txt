@@ -1,0 +1,8 @@
+# Only Highway's headers are used, so libsennit.so does not depend on libhwy.
+find_path(SENNIT_HIGHWAY_INCLUDE_DIR hwy/highway.h DOC "The folder that holds hwy/ (Debian: libhwy-dev)" REQUIRED)
+
+# Each instruction set's file selects its own target, and is empty on other architectures.
+sennit_part(arithmetic SOURCES avx2.cc avx512.cc baseline.cc dispatch.cc neon.cc)
+target_include_directories(sennit_arithmetic SYSTEM PRIVATE ${SENNIT_HIGHWAY_INCLUDE_DIR})
+# The loops are unrolled in the source; -O3 would only multiply their code.
+target_compile_options(sennit_arithmetic PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)

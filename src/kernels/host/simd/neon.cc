@@ -1,0 +1,8 @@
+// The kernels in NEON, which every AArch64 CPU has.
+#if defined(__aarch64__)
+#define SENNIT_INSTRUCTION_SET neon
+#define HWY_BASELINE_TARGETS HWY_NEON
+#include "kernels/host/simd/table.h"
+
+constinit const sennit::host::Kernels sennit::host::kNeonKernels = sennit::host::neon::make_kernels("neon");
+#endif

@@ -1,0 +1,133 @@
+// What each kernel computes at a place. sweep.h states what a recipe must provide.
+#pragma once
+
+#include <cstring>
+
+#include "kernels/host/arithmetic.h"
+#include "kernels/host/simd/operations.h"
+#include "kernels/host/simd/places.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::host::SENNIT_INSTRUCTION_SET {
+
+class Copy {
+ public:
+  static constexpr size_t kElementBytes = 1;
+  static constexpr size_t kStepBytes = kLineBytes;
+
+  HWY_INLINE explicit Copy(const Operands& job) : source_(job.sources[0]) {}
+
+  template <class Place>
+  HWY_INLINE auto at(Place place) const {
+    return place.load(source_);
+  }
+
+ private:
+  const std::byte* source_;
+};
+
+// Two sources, whose addresses stay in registers.
+template <class Format, class Operation, class Finish>
+class FoldPair : public Format {
+ public:
+  HWY_INLINE explicit FoldPair(const Operands& job)
+      : left_(job.sources[0]), right_(job.sources[1]), finish_(job.divisor) {}
+
+  template <class Place>
+  HWY_INLINE auto at(Place place) const {
+    const auto total = each(Operation(), Format::decode(place.load(left_)), Format::decode(place.load(right_)));
+    return Format::encode(each(finish_, total));
+  }
+
+ private:
+  const std::byte* left_;
+  const std::byte* right_;
+  Finish finish_;
+};
+
+// Any number of sources, as a pairwise tree. A group of sources folds in registers. Groups then merge as a binary
+// counter carries: two subtrees of one size join at once, and what is left at the end joins from the smallest up.
+template <class Format, class Operation, class Finish>
+class FoldTree : public Format {
+ public:
+  HWY_INLINE explicit FoldTree(const Operands& job)
+      : sources_(job.sources), count_(job.source_count), finish_(job.divisor) {}
+
+  template <size_t kBytes>
+  HWY_INLINE auto at(Whole<kBytes> place) const {
+    return fold < Format::kElementBytes == sizeof(typename Format::Lane) ? 8 : 4 > (place);
+  }
+
+  // Loading a part takes much code, so it is not repeated.
+  HWY_INLINE Bytes at(Part<Format::kElementBytes> place) const { return fold<1>(place); }
+
+ private:
+  template <uint32_t kGroup, class Place>
+  HWY_INLINE auto fold(Place place) const {
+    using Value = decltype(Format::decode(place.load(nullptr)));
+    Value pending[32];  // one for each bit of a group's number
+    Value* top = pending;
+    const std::byte* const* sources = sources_;
+    for (uint32_t group = 0, left = count_;; ++group, left -= kGroup, sources += kGroup) {
+      Value total = fold_group<kGroup>(place, sources, left);
+      if (HWY_LIKELY(left <= kGroup)) {
+        while (top != pending) total = each(Operation(), *--top, total);
+        return Format::encode(each(finish_, total));
+      }
+      for (uint32_t carry = group; carry % 2 == 1; carry /= 2) total = each(Operation(), *--top, total);
+      *top++ = total;
+    }
+  }
+
+  // The first kMost of `count` sources, or all if there are fewer.
+  template <uint32_t kMost, class Place>
+  static HWY_INLINE auto fold_group(Place place, const std::byte* const* sources, uint32_t count) {
+    if constexpr (kMost == 1) {
+      return Format::decode(place.load(sources[0]));
+    } else {
+      constexpr uint32_t kHalf = kMost / 2;
+      const auto left = fold_group<kHalf>(place, sources, count);
+      if (count <= kHalf) return left;
+      return each(Operation(), left, fold_group<kHalf>(place, sources + kHalf, count - kHalf));
+    }
+  }
+
+  const std::byte* const* sources_;
+  uint32_t count_;
+  Finish finish_;
+};
+
+struct ScaleOperands : Operands {
+  const void* scalar;
+};
+
+template <class Format>
+class Scale : public Format {
+ public:
+  HWY_INLINE explicit Scale(const ScaleOperands& job) : source_(job.sources[0]), times_{factor(job.scalar)} {}
+
+  template <class Place>
+  HWY_INLINE auto at(Place place) const {
+    return Format::encode(each(times_, Format::decode(place.load(source_))));
+  }
+
+ private:
+  using Lanes = Vector<typename Format::Lane>;
+
+  struct Times {
+    Lanes factor;
+    HWY_INLINE Lanes operator()(Lanes x) const { return Product()(x, factor); }
+  };
+
+  static HWY_INLINE Lanes factor(const void* scalar) {
+    hwy::UnsignedFromSize<Format::kElementBytes> bits;
+    std::memcpy(&bits, scalar, sizeof(bits));
+    return first_of(Format::decode(as<uint8_t>(splat(bits))));
+  }
+
+  const std::byte* source_;
+  Times times_;
+};
+
+}  // namespace sennit::host::SENNIT_INSTRUCTION_SET
+HWY_AFTER_NAMESPACE();
