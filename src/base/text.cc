@@ -3,6 +3,9 @@
 // fmt's out-of-line half, compiled here so that the library needs no libfmt.so in its users' processes.
 #include <fmt/format-inl.h>
 
+template char fmt::detail::decimal_point_impl<char>(fmt::detail::locale_ref);
+template fmt::detail::thousands_sep_result<char> fmt::detail::thousands_sep_impl<char>(fmt::detail::locale_ref);
+
 namespace sennit {
 
 std::string name_ranks(const std::vector<int>& ranks) {

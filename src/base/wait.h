@@ -25,12 +25,25 @@ inline void relax_cpu() {
 #endif
 }
 
-// Returns when woken, at once if `word` is not `expected`, or after `seconds`, which is below 1.
-inline void sleep_on(std::atomic<uint32_t>& word, uint32_t expected, double seconds) {
-  const timespec limit{0, static_cast<long>(seconds * 1e9)};
-  syscall(SYS_futex, &word, FUTEX_WAIT, expected, &limit);
+// Whether `ready` holds now, or within `polls` more looks.
+template <class Ready>
+bool spin_until(uint32_t polls, const Ready& ready) {
+  while (!ready()) {
+    if (polls-- == 0) return false;
+    relax_cpu();
+  }
+  return true;
 }
 
-inline void wake_sleepers_on(std::atomic<uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
+// A thread that means to sleep sets a word to 1, looks once more at what it waits for, and calls this. It returns once
+// the word is cleared, or after `seconds`, which is below 1.
+inline void sleep_while_set(std::atomic<uint32_t>& asleep, double seconds) {
+  const timespec limit{0, static_cast<long>(seconds * 1e9)};
+  syscall(SYS_futex, &asleep, FUTEX_WAIT, 1, &limit);
+}
+
+inline void wake_if_asleep(std::atomic<uint32_t>& asleep) {
+  if (asleep.load() != 0 && asleep.exchange(0) != 0) syscall(SYS_futex, &asleep, FUTEX_WAKE, INT_MAX);
+}
 
 }  // namespace sennit

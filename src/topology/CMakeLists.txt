@@ -1,1 +1,1 @@
-sennit_part(topology SOURCES rank_graph.cc USES sennit_base)
+sennit_part(topology SOURCES host.cc rank_graph.cc USES sennit_base)

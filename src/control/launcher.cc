@@ -1,0 +1,105 @@
+#include "control/launcher.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <climits>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/settings.h"
+
+namespace sennit {
+namespace {
+
+struct Launcher {
+  const char* rank;
+  const char* size;
+  const char* local_size;
+  const char* machines;
+  // Together these tell the job from others on the machine.
+  std::array<const char*, 4> job;
+};
+
+// Innermost first: torchrun runs under mpirun or srun, and mpirun inside a Slurm job. srun may set the PMI variables
+// too. Slurm counts only inside a step, since a batch script is one process.
+constexpr Launcher kTorchrun{"RANK",
+                             "WORLD_SIZE",
+                             "LOCAL_WORLD_SIZE",
+                             nullptr,
+                             {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"}};
+constexpr Launcher kOpenMpi{
+    "OMPI_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_SIZE",
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    nullptr,
+    {"PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}};
+constexpr Launcher kHydra{"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", nullptr, {"PMI_PORT"}};
+constexpr Launcher kSlurm{
+    "SLURM_PROCID", "SLURM_NTASKS", nullptr, "SLURM_STEP_NUM_NODES", {"SLURM_JOB_ID", "SLURM_STEP_ID"}};
+
+const Launcher* find_launcher() {
+  if (variable(kTorchrun.rank) != nullptr || variable(kTorchrun.size) != nullptr) return &kTorchrun;
+  if (variable(kOpenMpi.rank) != nullptr) return &kOpenMpi;
+  const bool in_step = variable(kSlurm.rank) != nullptr && variable("SLURM_STEP_ID") != nullptr;
+  if (variable(kHydra.rank) != nullptr && (!in_step || variable(kHydra.local_size) != nullptr)) return &kHydra;
+  return in_step ? &kSlurm : nullptr;
+}
+
+int read_number(const char* name, int lowest, int highest) {
+  const char* text = variable(name);
+  if (text == nullptr) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT, "{} is not set, though the launcher's other variables are. Set it too.", name);
+  }
+  int number = 0;
+  const char* end = text + std::strlen(text);
+  const auto parsed = std::from_chars(text, end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || number < lowest || number > highest) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT, "{}=\"{}\" is not valid. Give a whole number from {} to {}.", name, text,
+         lowest, highest);
+  }
+  return number;
+}
+
+void require_one_machine(const char* name, int value_on_one_machine) {
+  if (name == nullptr || variable(name) == nullptr || read_number(name, 1, INT_MAX) == value_on_one_machine) return;
+  fail(SENNIT_ERROR_UNSUPPORTED,
+       "{}={} shows that the job spans machines, and Sennit has no network transport. Run all ranks on one machine.",
+       name, variable(name));
+}
+
+// Hydra names no job, but one process of its own holds the far end of every local rank's PMI socket.
+int pmi_server_pid() {
+  ucred credentials{};
+  socklen_t length = sizeof credentials;
+  if (variable("PMI_FD") == nullptr) return 0;
+  getsockopt(read_number("PMI_FD", 0, INT_MAX), SOL_SOCKET, SO_PEERCRED, &credentials, &length);
+  return credentials.pid;
+}
+
+}  // namespace
+
+Invitation invitation_from_launcher() {
+  const Launcher* launcher = find_launcher();
+  if (launcher == nullptr) {
+    log(LogLevel::kInfo, "no launcher's variables are set, so this process is the only rank.");
+    return {Ticket::random()};
+  }
+  const int size = read_number(launcher->size, 1, INT_MAX);
+  const int rank = read_number(launcher->rank, 0, size - 1);
+  require_one_machine(launcher->local_size, size);
+  require_one_machine(launcher->machines, 1);
+  if (size == 1) return {Ticket::random()};
+
+  std::string job = fmt::format("{} {} {}", geteuid(), launcher->rank, launcher == &kHydra ? pmi_server_pid() : 0);
+  for (const char* name : launcher->job) {
+    if (name != nullptr && variable(name) != nullptr) job += fmt::format(" {}={}", name, variable(name));
+  }
+  // There is no secret to be had here: only the check of the peer's user id guards the meeting.
+  return {{{hash_text(job), hash_text(job + job)}, {}}, rank, size, true};
+}
+
+}  // namespace sennit

@@ -1,0 +1,55 @@
+// How ranks that share only a ticket find each other. They may come in any order: the first one hosts the rest.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "control/offer.h"
+#include "sennit/sennit.h"
+
+namespace sennit {
+
+struct Invitation {
+  Ticket ticket;
+  int rank = 0;
+  int size = 1;
+  // A launcher's ticket serves all of a process's communicators; a unique id serves one.
+  bool reusable = false;
+};
+
+// While it lives, any other process that claims the same rank of the same ticket is refused at once.
+using RankClaim = std::shared_ptr<const Descriptor>;
+
+class Meeting {
+ public:
+  // Returns once all ranks are there. Throws if they disagree, or some are still missing at the timeout.
+  Meeting(const Invitation& invitation, double timeout_seconds);
+
+  void all_gather(const void* send, void* receive, size_t bytes);
+  const RankClaim& claim() const { return claim_; }
+
+ private:
+  struct Arrival;
+
+  void claim_rank();
+  void host(Descriptor listener);
+  bool visit(Descriptor connection);
+  void hear_verdict(double deadline);
+  Arrival introduce(int first_claimant) const;
+  std::string name_missing_ranks() const;
+  std::string describe_timeout() const;
+  void warn_if_overdue();
+  [[noreturn]] void dismiss(sennit_status status, const std::string& text);
+
+  Invitation invitation_;
+  double timeout_seconds_;
+  double deadline_;
+  double warn_at_;
+  RankClaim claim_;
+  Descriptor host_;                 // a guest's connection
+  int host_rank_ = -1;              // as a guest knows it
+  std::vector<Descriptor> guests_;  // the host's connections: by rank, then those that it cannot admit
+};
+
+}  // namespace sennit

@@ -1,0 +1,60 @@
+#include "kernels/host/executor.h"
+
+#include "kernels/host/transfer.h"
+
+namespace sennit::host {
+
+Progress Executor::advance(Plan& plan, const Binding& binding, uint32_t polls) {
+  if (plan.lanes.size() == 1) return advance_lane(plan, plan.lanes[0], binding, polls);
+  bool advanced = false, done = true;
+  for (BoundLane& lane : plan.lanes) {
+    if (lane.cursor.done) continue;
+    const Progress progress = advance_lane(plan, lane, binding, 0);
+    if (progress == Progress::kFailed) return progress;
+    advanced |= progress != Progress::kStalled;
+    done &= progress == Progress::kDone;
+  }
+  if (done) return Progress::kDone;
+  return advanced ? Progress::kAdvanced : Progress::kStalled;
+}
+
+Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& binding, uint32_t polls) {
+  BoundLane::Cursor& cursor = lane.cursor;
+  Progress so_far = Progress::kStalled;
+  cursor.awaited = nullptr;
+  if (!cursor.closing) {
+    for (; cursor.move < lane.moves.size(); ++cursor.move) {
+      const Progress progress = Transfer(*this, plan, lane, binding).run(polls);
+      if (progress != Progress::kDone) return progress == Progress::kFailed ? progress : so_far;
+      so_far = Progress::kAdvanced;
+    }
+    if (std::exchange(cursor.more, false)) {
+      cursor.move = 0;
+      cursor.offset += binding.chunk_bytes;
+      return Progress::kAdvanced;
+    }
+    cursor.closing = true;
+  }
+  for (; cursor.lent && cursor.ready < lane.borrowers.size(); ++cursor.ready) {
+    Link* borrower = lane.borrowers[cursor.ready];
+    if (!spin_until(polls, [&] { return borrower->loans_are_back(); })) {
+      cursor.awaited = borrower;
+      return so_far;
+    }
+  }
+  cursor.done = true;
+  return Progress::kDone;
+}
+
+std::optional<Protocol> Executor::protocol_used() const {
+  if (kinds_used_ == 0) return std::nullopt;
+  if (kinds_used_ >= 1U << static_cast<int>(MessageKind::kLoan)) return Protocol::kDirect;
+  return kinds_used_ >= 1U << static_cast<int>(MessageKind::kStaged) ? Protocol::kStaged : Protocol::kPacket;
+}
+
+std::byte* Executor::bounce(size_t number) {
+  while (bounces_.size() <= number) bounces_.push_back(std::make_unique_for_overwrite<std::byte[]>(setup_.slot_bytes));
+  return bounces_[number].get();
+}
+
+}  // namespace sennit::host

@@ -1,0 +1,259 @@
+// One Move on one chunk: wait for the links, find every operand's address, do the arithmetic, tell the peers.
+// Part of executor.cc.
+#pragma once
+
+#include "base/wait.h"
+#include "kernels/host/executor.h"
+#include "kernels/host/float_environment.h"
+
+namespace sennit::host {
+
+class Executor::Transfer {
+ public:
+  Transfer(Executor& executor, Plan& plan, BoundLane& lane, const Binding& binding)
+      : executor_(executor),
+        setup_(executor.setup_),
+        plan_(plan),
+        lane_(lane),
+        move_(lane.moves[lane.cursor.move]),
+        binding_(binding),
+        sizing_(move_.is_sized_by_output() ? binding.output : binding.input),
+        offset_(lane.cursor.offset) {
+    for (uint32_t i = 0; i < move_.span; ++i) {
+      const size_t length = sizing_.block(block(i)).bytes;
+      block_bytes_ += length;
+      bytes_ += piece_of(length);
+      lane.cursor.more |= offset_ + binding.chunk_bytes < length;
+    }
+    signature_ = binding.signature + block_bytes_;
+    is_packet_ = bytes_ <= setup_.limits.packet_up_to;
+    cells_ = is_packet_ ? Link::cells_for(bytes_) : 1;
+  }
+
+  Progress run(uint32_t polls) {
+    // Empty messages go in the first round, since they carry the signature.
+    if (bytes_ == 0 && offset_ != 0) return Progress::kDone;
+    if (const Progress ready = await_links(polls); ready != Progress::kDone) return ready;
+    const bool opened = open_sources() && open_destinations();
+    if (opened && bytes_ != 0) compute();
+    if (borrows_) setup_.borrowing->store(0, std::memory_order_release);
+    if (!opened) return Progress::kFailed;
+    publish();
+    return Progress::kDone;
+  }
+
+ private:
+  enum { kScaledInput, kOutgoingPacket, kFirstCopiedLoan };  // bounce buffers
+
+  uint32_t block(uint32_t i) const {
+    const uint32_t number = move_.block + i;
+    return number < plan_.blocks ? number : number - plan_.blocks;
+  }
+  size_t piece_of(size_t length) const { return std::min(binding_.chunk_bytes, length - std::min(length, offset_)); }
+  std::byte* chunk_in(const Buffer& buffer, uint32_t i) const {
+    return buffer.base + buffer.block(block(i)).offset + offset_;
+  }
+  bool scales() const { return binding_.op == Op::kPremulSum && move_.local_source == Space::kInput; }
+  bool fail(Fault::Kind kind, const Link& link, int64_t detail) {
+    executor_.fault_ = {kind, link.peer().rank, detail, block_bytes_};
+    return false;
+  }
+
+  Progress await_links(uint32_t polls) {
+    uint32_t& ready = lane_.cursor.ready;
+    const auto receives = static_cast<uint32_t>(move_.receives.size());
+    for (; ready < receives; ++ready) {
+      Link& link = *move_.receives[ready].link;
+      const bool arrived = spin_until(polls, [&] { return link.has_arrived(cells_); });
+      // A wrong message may never fill the cells that the right one would.
+      if (arrived || link.has_arrived(1)) {
+        if (const int64_t excess = link.signature_excess(signature_)) {
+          fail(Fault::kSignature, link, excess);
+          return Progress::kFailed;
+        }
+      }
+      if (!arrived) return stall_on(link);
+    }
+    for (; ready < receives + move_.sends.size(); ++ready) {
+      const BoundLink& send = move_.sends[ready - receives];
+      const bool needs_slot = !is_packet_ && !lends(send);
+      const auto has_room = [&] { return send.link->has_cells(cells_) && (!needs_slot || send.link->has_slot()); };
+      if (!spin_until(polls, has_room)) return stall_on(*send.link);
+    }
+    ready = 0;
+    return Progress::kDone;
+  }
+  Progress stall_on(Link& link) {
+    lane_.cursor.awaited = &link;
+    return Progress::kStalled;
+  }
+
+  bool lends(const BoundLink& send) const {
+    if (send.loan == Loan::kNever || (send.loan == Loan::kOutOfPlace && binding_.in_place) || scales()) return false;
+    const bool mapped = binding_.input.window_shift != 0 || send.link->peer().shares_process;
+    return block_bytes_ >= (mapped ? setup_.limits.lend_mapped_from : setup_.limits.lend_copied_from);
+  }
+  Address address_in(const Buffer& buffer, const Peer& peer) const {
+    const auto address = reinterpret_cast<uint64_t>(chunk_in(buffer, 0));
+    if (buffer.window_shift == 0 || peer.shares_process) return {Address::kProcess, address};
+    return {Address::kWindows, address + buffer.window_shift};
+  }
+
+  bool open_sources() {
+    for (BoundLink& receive : move_.receives) {
+      Link& link = *receive.link;
+      const std::byte*& source = plan_.sources[receive.place];
+      receive.kind = link.kind();
+      switch (receive.kind) {
+        case MessageKind::kPacket:
+          source = link.packet(bytes_);
+          break;
+        case MessageKind::kStaged:
+          source = link.open_slot();
+          break;
+        case MessageKind::kPlaced:
+          source = chunk_in(binding_.output, 0);
+          break;
+        case MessageKind::kLoan:
+          if (!borrow(receive, source)) return false;
+          break;
+      }
+    }
+    return true;
+  }
+
+  bool borrow(BoundLink& receive, const std::byte*& source) {
+    Link& link = *receive.link;
+    if (!std::exchange(borrows_, true)) {
+      setup_.borrowing->store(1, std::memory_order_seq_cst);
+      if (setup_.failure->load(std::memory_order_seq_cst) != 0) return fail(Fault::kInterrupted, link, 0);
+    }
+    const LoanNote note = link.loan();
+    receive.answer = note.answer;
+    source = link.peer().map(note.data);
+    if (source != nullptr) return true;
+    std::byte* copy = move_.writes_output && !move_.folds ? chunk_in(binding_.output, 0)
+                                                          : executor_.bounce(kFirstCopiedLoan + copied_loans_++);
+    source = copy;
+    const int error = link.peer().read(note.data, copy, bytes_);
+    return error == 0 || fail(Fault::kUnreadable, link, error);
+  }
+
+  // Local destinations come first in the list, and compute() fills them in.
+  bool open_destinations() {
+    local_destinations_ = destination_count_ = (move_.writes_output ? 1 : 0) + (move_.writes_scratch ? 1 : 0);
+    if (is_packet_) {
+      if (move_.sends.empty()) return true;
+      if (move_.folds || move_.span > 1 || scales()) {
+        packet_ = plan_.destinations[destination_count_++] = executor_.bounce(kOutgoingPacket);
+      }
+      return true;
+    }
+    for (BoundLink& send : move_.sends) {
+      Link& link = *send.link;
+      const bool answers_loan = send.request != nullptr && send.request->kind == MessageKind::kLoan;
+      if (std::byte* place = answers_loan ? link.peer().map(send.request->answer) : nullptr) {
+        send.kind = MessageKind::kPlaced;
+        plan_.destinations[destination_count_++] = place;
+      } else if (lends(send)) {
+        // Lent at once, so that the peer reads while this rank makes its own copy.
+        send.kind = MessageKind::kLoan;
+        const bool answered = send.loan == Loan::kAnswered;
+        const Address answer = answered ? address_in(binding_.output, link.peer()) : Address{};
+        link.send_loan(signature_, {address_in(binding_.input, link.peer()), answer}, answered);
+        lane_.cursor.lent = true;
+      } else {
+        send.kind = MessageKind::kStaged;
+        send.slot = link.take_slot();
+        if (const int error = link.reserve_slot(send.slot, bytes_)) return fail(Fault::kNoMemory, link, error);
+        plan_.destinations[destination_count_++] = link.slot(send.slot);
+      }
+    }
+    return true;
+  }
+
+  void compute() {
+    const std::byte** sources = plan_.sources.data();
+    std::byte** destinations = plan_.destinations.data();
+    for (uint32_t i = 0;;) {
+      const size_t piece = move_.span == 1 ? bytes_ : piece_of(sizing_.block(block(i)).bytes);
+      if (piece != 0) compute_piece(i, piece);
+      if (++i == move_.span) break;
+      for (const BoundLink& receive : move_.receives) sources[receive.place] += piece;
+      for (uint32_t d = local_destinations_; d < destination_count_; ++d) destinations[d] += piece;
+    }
+    if (packet_ == nullptr) packet_ = sources[0];
+  }
+
+  void compute_piece(uint32_t i, size_t piece) {
+    const Kernels& kernels = *setup_.kernels;
+    const auto type = static_cast<int>(binding_.type);
+    const auto scratch = [&] { return lane_.scratch.get() + block(i) * binding_.chunk_bytes; };
+    Operands operands{plan_.sources.data(), plan_.destinations.data(), move_.source_count, destination_count_, piece};
+    if (move_.writes_output) plan_.destinations[0] = chunk_in(binding_.output, i);
+    if (move_.writes_scratch) plan_.destinations[local_destinations_ - 1] = scratch();
+    if (move_.local_source != Space::kLink) {
+      const std::byte*& source = plan_.sources[move_.local_place];
+      source = move_.local_source == Space::kScratch
+                   ? scratch()
+                   : chunk_in(move_.local_source == Space::kInput ? binding_.input : binding_.output, i);
+      if (scales()) {
+        std::byte* scaled = executor_.bounce(kScaledInput);
+        const DefaultFloatEnvironment environment;
+        kernels.scale[type](source, scaled, piece, &binding_.scalar);
+        source = scaled;
+      }
+    }
+    operands.streaming = binding_.streaming && move_.writes_output;
+    if (move_.folds) {
+      if (move_.finishes) operands.divisor = binding_.divisor;
+      const DefaultFloatEnvironment environment;
+      kernels.fold[type][static_cast<int>(binding_.op)](operands);
+      return;
+    }
+    if (move_.writes_output && operands.destinations[0] == operands.sources[0]) {
+      ++operands.destinations;
+      --operands.destination_count;
+      operands.streaming = false;
+    }
+    if (operands.destination_count != 0) kernels.copy(operands);
+  }
+
+  void publish() {
+    for (const BoundLink& send : move_.sends) {
+      if (is_packet_) {
+        send.link->send_packet(signature_, packet_, bytes_);
+      } else if (send.kind == MessageKind::kStaged) {
+        send.link->send_slot(signature_, send.slot);
+      } else if (send.kind == MessageKind::kPlaced) {
+        send.link->send_placed(signature_);
+      }
+      executor_.note_use(is_packet_ ? MessageKind::kPacket : send.kind);
+    }
+    for (const BoundLink& receive : move_.receives) {
+      receive.link->consume(cells_, receive.kind == MessageKind::kStaged);
+      executor_.note_use(receive.kind);
+    }
+  }
+
+  Executor& executor_;
+  const Setup& setup_;
+  Plan& plan_;
+  BoundLane& lane_;
+  BoundMove& move_;
+  const Binding& binding_;
+  const Buffer& sizing_;
+  const size_t offset_;
+  size_t block_bytes_ = 0;  // of the whole blocks
+  size_t bytes_ = 0;        // of this round's message
+  uint64_t signature_ = 0;
+  const std::byte* packet_ = nullptr;
+  uint32_t cells_ = 1;
+  uint32_t local_destinations_ = 0;
+  uint32_t destination_count_ = 0;
+  uint32_t copied_loans_ = 0;
+  bool is_packet_ = false;
+  bool borrows_ = false;
+};
+
+}  // namespace sennit::host

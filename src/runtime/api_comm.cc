@@ -1,0 +1,128 @@
+// The C API: asking about communicators, their windows and operations, and ending them.
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/arguments.h"
+#include "runtime/boundary.h"
+#include "runtime/group.h"
+#include "transport/shm/arena.h"
+
+using namespace sennit;
+
+namespace {
+
+// Freeing these does nothing.
+bool is_null_or_inherited(sennit_comm comm) {
+  return comm == nullptr || static_cast<Communicator*>(comm)->is_inherited();
+}
+
+}  // namespace
+
+sennit_status sennit_comm_destroy(sennit_comm comm) {
+  return guarded(__func__, [&] {
+    if (is_null_or_inherited(comm)) return;
+    Communicator& communicator = Communicator::from(comm);
+    if (const Group* group = Group::open_on_this_thread(); group != nullptr && group->involves(communicator)) {
+      fail(SENNIT_ERROR_INVALID_USAGE, "the communicator has calls in an open group. Call sennit_group_end first.");
+    }
+    Entered(comm)->drain();
+    communicator.close();
+  });
+}
+
+sennit_status sennit_comm_interrupt(sennit_comm comm) {
+  return guarded(__func__, [&] { Communicator::from(comm).interrupt("interrupted"); });
+}
+
+sennit_status sennit_comm_abort(sennit_comm comm) {
+  return guarded(__func__, [&] {
+    if (is_null_or_inherited(comm)) return;
+    Communicator& communicator = Communicator::from(comm);
+    communicator.interrupt("aborted");
+    communicator.turns.await_quiet();
+    communicator.close();
+  });
+}
+
+sennit_status sennit_comm_rank(sennit_comm comm, int* rank) {
+  return guarded(__func__, [&] { require(rank, "rank") = Communicator::from(comm).rank; });
+}
+
+sennit_status sennit_comm_size(sennit_comm comm, int* size) {
+  return guarded(__func__, [&] { require(size, "size") = Communicator::from(comm).size; });
+}
+
+sennit_status sennit_comm_status(sennit_comm comm) {
+  return guarded(__func__, [&] { Communicator::from(comm).throw_if_failed(); });
+}
+
+sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
+  return guarded(__func__, [&] {
+    const size_t struct_size = require(info, "info").struct_size;
+    check_struct_size("sennit_comm_info", struct_size, offsetof(sennit_comm_info, transport) + sizeof(char*));
+    const Entered entered(comm);
+    entered->drain();
+    const std::optional<Protocol> protocol = entered->executor.protocol_used();
+    const sennit_comm_info filled{.struct_size = struct_size,
+                                  .memory_bytes = sizeof(Communicator) + sizeof(Board::Entry) +
+                                                  entered->planner.memory_bytes() + entered->executor.memory_bytes(),
+                                  .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
+                                  .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
+                                  .transport = protocol ? "shm" : "none"};
+    std::memcpy(info, &filled, std::min(struct_size, sizeof filled));
+  });
+}
+
+sennit_status sennit_op_create_premul_sum(sennit_op* op, const void* scalar, sennit_datatype type, int residence,
+                                          sennit_comm comm) {
+  return guarded(__func__, [&] {
+    require(op, "op");
+    require(static_cast<const char*>(scalar), "scalar");
+    PremulSum created{checked_type(type), 0};
+    if (residence == SENNIT_SCALAR_DEVICE) refuse_cuda("a scalar in device memory");
+    if (residence != SENNIT_SCALAR_HOST) {
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "the residence {} is not valid. Pass SENNIT_SCALAR_HOST.", residence);
+    }
+    std::memcpy(&created.scalar, scalar, size_of(created.type));
+    const Entered entered(comm);
+    auto& ops = entered->created_ops;
+    auto vacant = std::find(ops.begin(), ops.end(), std::nullopt);
+    if (vacant == ops.end()) vacant = ops.emplace(ops.end());
+    *vacant = created;
+    *op = static_cast<sennit_op>(kFirstCreatedOp + (vacant - ops.begin()));
+  });
+}
+
+sennit_status sennit_op_destroy(sennit_op op, sennit_comm comm) {
+  return guarded(__func__, [&] { created_op(*Entered(comm), op).reset(); });
+}
+
+sennit_status sennit_mem_alloc(void** pointer, size_t bytes) {
+  return guarded(__func__, [&] {
+    require(pointer, "pointer") = nullptr;
+    if (bytes != 0) *pointer = shm::Arena::of_this_process().allocate(bytes);
+  });
+}
+
+sennit_status sennit_mem_free(void* pointer) {
+  return guarded(__func__, [&] {
+    if (pointer != nullptr) shm::Arena::of_this_process().free(static_cast<std::byte*>(pointer));
+  });
+}
+
+sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t bytes, sennit_window* window) {
+  return guarded(__func__, [&] {
+    require(window, "window") = nullptr;
+    const auto owner = Communicator::from(comm).share();
+    const std::byte* start = checked_buffer("window's", pointer, bytes, 1);
+    run_or_defer({owner.get(), [=] { *window = register_window(*Entered(owner.get()), start, bytes); }});
+  });
+}
+
+sennit_status sennit_window_deregister(sennit_comm comm, sennit_window window) {
+  return guarded(__func__, [&] {
+    if (window != nullptr && (comm == nullptr || !is_null_or_inherited(comm))) {
+      Communicator::from(comm).windows.remove(window);
+    }
+  });
+}

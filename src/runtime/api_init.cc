@@ -1,0 +1,112 @@
+// The C API: making communicators.
+#include <cstring>
+
+#include "control/launcher.h"
+#include "runtime/boundary.h"
+#include "runtime/formation.h"
+#include "runtime/group.h"
+
+using namespace sennit;
+
+namespace {
+
+struct UniqueId {
+  static constexpr uint64_t kMagic = 0x0001'7469'6e6e'6573;  // "sennit", then the layout's version
+
+  uint64_t magic = kMagic;
+  uint64_t machine = 0;
+  Ticket ticket;
+};
+static_assert(sizeof(UniqueId) <= sizeof(sennit_unique_id));
+
+Ticket ticket_in(const sennit_unique_id& id) {
+  UniqueId contents;
+  std::memcpy(static_cast<void*>(&contents), id.bytes, sizeof contents);
+  if (contents.magic != UniqueId::kMagic) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT,
+         "the unique id is not one from this version's sennit_get_unique_id. Copy all of its bytes to every rank.");
+  }
+  if (contents.machine != machine_id()) {
+    fail(SENNIT_ERROR_UNSUPPORTED,
+         "the unique id was made on another machine or in another network namespace, and Sennit has no network "
+         "transport. Run all ranks on one machine.");
+  }
+  return contents.ticket;
+}
+
+Task joining(sennit_comm* comm, const Invitation& invitation, const Options& options) {
+  check_rank_and_size(invitation.rank, invitation.size);
+  return {nullptr, [=] { *comm = form_communicator(invitation, options); }};
+}
+
+}  // namespace
+
+sennit_status sennit_get_unique_id(sennit_unique_id* id) {
+  return guarded(__func__, [&] {
+    require(id, "id") = {};
+    const UniqueId contents{.machine = machine_id(), .ticket = Ticket::random()};
+    std::memcpy(id->bytes, &contents, sizeof contents);
+  });
+}
+
+sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_id id, int rank,
+                                    const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(comm, "comm") = nullptr;
+    run_or_defer(joining(comm, {ticket_in(id), rank, size}, Options::read(config)));
+  });
+}
+
+sennit_status sennit_comm_init_env(sennit_comm* comm, const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(comm, "comm") = nullptr;
+    joining(comm, invitation_from_launcher(), Options::read(config)).work();
+  });
+}
+
+sennit_status sennit_comm_init_all_gather(sennit_comm* comm, int size, int rank, sennit_all_gather_fn all_gather,
+                                          void* user_data, const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(comm, "comm") = nullptr;
+    require(all_gather, "all_gather");
+    check_rank_and_size(rank, size);
+    const AllGather checked = [&](const void* send, void* receive, size_t bytes) {
+      if (const int code = all_gather(send, receive, bytes, user_data)) {
+        fail(SENNIT_ERROR_SYSTEM, "the caller's all-gather callback returned {}. It must return 0 on success.", code);
+      }
+    };
+    *comm = form_communicator(
+        rank, size, [&] { return Options::read(config); }, checked);
+  });
+}
+
+sennit_status sennit_comm_init_all(sennit_comm* comms, int size, const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(comms, "comms");
+    check_rank_and_size(0, size);
+    std::fill_n(comms, size, nullptr);
+    const Options options = Options::read(config);
+    const Ticket ticket = Ticket::random();
+    std::vector<Task> tasks;
+    tasks.reserve(size);
+    for (int rank = 0; rank < size; ++rank) tasks.push_back(joining(&comms[rank], {ticket, rank, size}, options));
+    try {
+      run_tasks(tasks);
+    } catch (...) {
+      for (int rank = 0; rank < size; ++rank) sennit_comm_abort(std::exchange(comms[rank], nullptr));
+      throw;
+    }
+  });
+}
+
+sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_comm* child, const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(child, "child") = nullptr;
+    const auto parent = Communicator::from(comm).share();
+    if (color < 0 && color != SENNIT_NO_COLOR) {
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "the color is {}. Give 0 or more, or SENNIT_NO_COLOR.", color);
+    }
+    const Options options = config != nullptr ? Options::read(config) : parent->options;
+    run_or_defer({parent.get(), [=] { *child = split_communicator(*Entered(parent.get()), color, key, options); }});
+  });
+}

@@ -1,0 +1,56 @@
+#include "runtime/communicator.h"
+
+namespace sennit {
+
+Communicator* Communicator::create(Parts parts) {
+  const auto comm = std::make_shared<Communicator>(std::move(parts));
+  comm->weak_self_ = comm->self_ = comm;
+  return comm.get();
+}
+
+Communicator::Communicator(Parts parts)
+    : rank(parts.rank),
+      size(parts.agreed.ranks),
+      crowded(parts.agreed.crowded),
+      options(std::move(parts.options)),
+      segment_(std::move(parts.segment)),
+      owned_board_(std::move(parts.board)),
+      board(*owned_board_),
+      selection(parts.agreed),
+      planner(*segment_, rank, std::move(parts.neighbours)),
+      executor({options.kernels, selection.limits(), slot_bytes(), &board.failure_word(), &board.own().borrowing}) {}
+
+void Communicator::refuse(sennit_comm handle) {
+  if (handle == nullptr) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the communicator is null. Create one first.");
+  fail(SENNIT_ERROR_INVALID_USAGE,
+       "the communicator was made before a fork, and belongs to the parent process. "
+       "Create a new one in the child.");
+}
+
+void Communicator::refuse_overlap() const {
+  fail(SENNIT_ERROR_INVALID_USAGE,
+       "another call is in progress{}. A communicator takes one thread at a time: add a lock, or give each thread its "
+       "own communicator.",
+       options.name.empty() ? " on this communicator" : on_name());
+}
+
+void Communicator::throw_failure() const { throw board.failure(); }
+
+std::string Communicator::on_name() const {
+  return options.name.empty() ? "" : fmt::format(" on \"{}\"", options.name);
+}
+
+void Communicator::interrupt(const char* verb) {
+  board.publish_failure(
+      {SENNIT_ERROR_ABORTED,
+       fmt::format("{} {} the communicator. Free it, and create another to go on.", board.describe(rank), verb)});
+}
+
+void Communicator::close() {
+  board.leave();
+  windows.clear();
+  claim.reset();
+  const auto last_share = std::move(self_);
+}
+
+}  // namespace sennit

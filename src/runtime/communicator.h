@@ -1,0 +1,120 @@
+// One rank of a communicator: its parts, and its life from forming to leaving.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/process.h"
+#include "collectives/selection.h"
+#include "control/board.h"
+#include "control/meeting.h"
+#include "kernels/host/executor.h"
+#include "runtime/options.h"
+#include "runtime/planner.h"
+#include "runtime/turns.h"
+#include "runtime/windows.h"
+
+struct sennit_comm_s {};
+
+namespace sennit {
+
+struct PremulSum {
+  Type type;
+  uint64_t scalar;
+};
+
+class Communicator : public sennit_comm_s {
+ public:
+  struct Parts {
+    int rank;
+    Options options;
+    Selection::Inputs agreed;
+    std::shared_ptr<shm::Segment> segment;
+    std::unique_ptr<Board> board;
+    std::vector<shm::Neighbour> neighbours;
+  };
+  // It owns itself until close().
+  static Communicator* create(Parts parts);
+  explicit Communicator(Parts parts);
+
+  // Throws for a null handle, or one from before a fork.
+  static Communicator& from(sennit_comm handle) {
+    if (handle == nullptr || static_cast<Communicator*>(handle)->is_inherited()) [[unlikely]]
+      refuse(handle);
+    return *static_cast<Communicator*>(handle);
+  }
+  bool is_inherited() const { return generation_ != fork_generation.load(std::memory_order_relaxed); }
+
+  // Throws if another thread is using it.
+  void enter(Turns::User user) {
+    if (!turns.try_enter(user)) [[unlikely]]
+      refuse_overlap();
+  }
+  // Waits for the queued calls. Requires having entered.
+  void drain() {
+    if (!turns.is_drained()) [[unlikely]]
+      turns.drain(board);
+  }
+  void throw_if_failed() const {
+    if (board.failed()) [[unlikely]]
+      throw_failure();
+  }
+  void interrupt(const char* verb);
+  // Leaves, and gives up the handle's share of the ownership. Queued work and open groups may hold others.
+  void close();
+
+  std::shared_ptr<Communicator> share() const { return weak_self_.lock(); }
+  size_t slot_bytes() const { return segment_->layout().slot_bytes; }
+  // " on "name"", or nothing.
+  std::string on_name() const;
+
+  const int rank;
+  const int size;
+  const bool crowded;
+  const Options options;
+
+ private:
+  [[noreturn]] static void refuse(sennit_comm handle);
+  [[noreturn]] void refuse_overlap() const;
+  [[noreturn]] void throw_failure() const;
+
+  const uint32_t generation_ = fork_generation;
+  std::shared_ptr<Communicator> self_;
+  std::weak_ptr<Communicator> weak_self_;
+  const std::shared_ptr<shm::Segment> segment_;
+  const std::unique_ptr<Board> owned_board_;
+
+ public:
+  Board& board;
+  Turns turns;
+  RankClaim claim;
+
+  // For the thread that has entered.
+  const Selection selection;
+  Planner planner;
+  Windows windows;
+  std::vector<std::optional<PremulSum>> created_ops;
+  std::vector<Extent> input_extents, output_extents, sorted_extents;  // room for an uneven call's blocks
+
+  // For the thread whose turn it is to run.
+  host::Executor executor;
+  Algorithm latest_algorithm{};
+};
+
+// Holds a communicator for one API call.
+class Entered {
+ public:
+  explicit Entered(sennit_comm handle) : comm_(Communicator::from(handle)) { comm_.enter(Turns::User::kCall); }
+  ~Entered() { comm_.turns.exit(); }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+
+  Communicator& operator*() const { return comm_; }
+  Communicator* operator->() const { return &comm_; }
+
+ private:
+  Communicator& comm_;
+};
+
+}  // namespace sennit

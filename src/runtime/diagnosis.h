@@ -1,0 +1,22 @@
+// Finds out why a call is stuck or broken, and says which rank is at fault.
+#pragma once
+
+#include <optional>
+
+#include "runtime/call.h"
+
+namespace sennit {
+
+// Why the call can never go on, if that is so. A peer may have sent its last message just before it went, so the
+// verdict holds only if the call still cannot advance afterwards.
+std::optional<Error> find_obstacle(const Call& call, double seconds_stalled);
+// "all_reduce #12: ranks 2-3 have not made this call"
+std::string describe_delay(const Call& call);
+
+Error explain(const Call& call, const host::Fault& fault);
+
+// Fails the communicator with `error` unless it has failed already, and returns the failure that stands. No peer
+// touches this rank's buffers afterwards.
+Error fail_communicator(Communicator& comm, const Error& error);
+
+}  // namespace sennit

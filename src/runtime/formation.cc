@@ -1,0 +1,232 @@
+#include "runtime/formation.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/wait.h"
+#include "topology/host.h"
+
+namespace sennit {
+namespace {
+
+struct Hello {
+  int32_t version = SENNIT_VERSION;
+  int32_t rank = 0;
+  int32_t size = 0;
+  int32_t pid = 0;
+  int32_t algorithm = 0;  // these two as their settings' choices
+  int32_t protocol = 0;
+  bool may_read_processes = false;
+  uint64_t machine = 0;
+  Token process;
+  uint64_t process_token_address = 0;  // for peers to try reading
+  HostShare host;
+  Ticket segment;  // rank 0's
+  Outcome outcome;
+};
+
+struct Ready {
+  int32_t read_error = 0;  // an errno
+  Outcome outcome;
+};
+
+template <class Enum>
+int32_t choice_of(std::optional<Enum> forced) {
+  return forced ? static_cast<int32_t>(*forced) + 1 : 0;
+}
+
+void require_same_choice(const Setting& setting, int first, int rank, int other) {
+  if (first == other) return;
+  fail(SENNIT_ERROR_MISMATCH, "rank 0 has {} {}, and rank {} has {}. Set it alike on every rank.", setting.name,
+       choice_name(setting, first), rank, choice_name(setting, other));
+}
+
+void require_agreement(const std::vector<Hello>& hellos) {
+  const Hello& first = hellos[0];
+  for (int rank = 0; rank < static_cast<int>(hellos.size()); ++rank) {
+    const Hello& hello = hellos[rank];
+    if (hello.version != first.version) {
+      fail(SENNIT_ERROR_MISMATCH, "rank 0 runs Sennit version {}, and rank {} version {}. Use one library everywhere.",
+           first.version, rank, hello.version);
+    }
+    if (hello.rank != rank || hello.size != static_cast<int>(hellos.size())) {
+      fail(SENNIT_ERROR_INVALID_USAGE,
+           "place {} of {} in the all-gather is held by a process that claims rank {} of {}. Give each process a rank "
+           "of its own, and gather in rank order.",
+           rank, hellos.size(), hello.rank, hello.size);
+    }
+    if (hello.machine != first.machine) {
+      fail(SENNIT_ERROR_UNSUPPORTED,
+           "rank 0 and rank {} are on different machines or network namespaces, and Sennit has no network transport. "
+           "Run all ranks on one machine.",
+           rank);
+    }
+    require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
+    require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
+  }
+}
+
+// Reading a known value also catches a pid that means another process in this namespace.
+int probe_reading(const std::vector<Hello>& hellos) {
+  for (const Hello& hello : hellos) {
+    if (hello.process == process_token()) continue;
+    Token seen;
+    if (const int error = shm::read_process_memory(hello.pid, hello.process_token_address, &seen, sizeof seen)) {
+      return error;
+    }
+    if (seen != hello.process) return ESRCH;
+  }
+  return 0;
+}
+
+bool all_can_read(const std::vector<Ready>& readies, const Options& options, int rank) {
+  const auto refused = std::find_if(readies.begin(), readies.end(), [](auto& ready) { return ready.read_error != 0; });
+  if (refused == readies.end()) return true;
+  const bool wanted = options.protocol == Protocol::kDirect && rank == 0;
+  log(wanted ? LogLevel::kWarn : LogLevel::kInfo,
+      "rank {} {} Falling back to staged copies outside windows. To allow the call, set kernel.yama.ptrace_scope=0 or "
+      "grant CAP_SYS_PTRACE.",
+      refused - readies.begin(), describe_system_error("use process_vm_readv", refused->read_error));
+  return false;
+}
+
+class Formation {
+ public:
+  Formation(int rank, int size) : rank_(rank), size_(size), layout_(size, Board::bytes_for(size)) {
+    parts_.rank = hello_.rank = rank;
+    hello_.size = size;
+  }
+
+  Communicator* run(const std::function<Options()>& read_options, const AllGather& all_gather) {
+    hello_.outcome = Outcome::of([&] { prepare(read_options()); });
+    hellos_ = exchange(hello_, size_, all_gather);
+    Ready ready;
+    const Outcome agreed = Outcome::of([&] {
+      require_success(hellos_, rank_);
+      require_agreement(hellos_);
+    });
+    if (agreed.status == SENNIT_SUCCESS) ready.outcome = Outcome::of([&] { ready.read_error = attach(); });
+    const std::vector<Ready> readies = exchange(ready, size_, all_gather);
+    if (agreed.status != SENNIT_SUCCESS) throw Error(agreed.status, agreed.text);
+    require_success(readies, rank_);
+
+    Selection::Inputs& inputs = parts_.agreed;
+    inputs.can_read_processes = inputs.can_read_processes && all_can_read(readies, parts_.options, rank_);
+    log(LogLevel::kInfo, "rank {} of {} is ready: shared memory, {} arithmetic, {} KiB slots{}.", rank_, size_,
+        parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
+        inputs.crowded ? ", more ranks than CPUs" : "");
+    return Communicator::create(std::move(parts_));
+  }
+
+ private:
+  void prepare(Options options) {
+    hello_.pid = getpid();
+    hello_.algorithm = choice_of(options.algorithm);
+    hello_.protocol = choice_of(options.protocol);
+    hello_.may_read_processes = options.may_read_processes;
+    hello_.machine = machine_id();
+    hello_.process = process_token();
+    hello_.process_token_address = reinterpret_cast<uint64_t>(&process_token());
+    hello_.host = HostShare::detect();
+    parts_.options = std::move(options);
+    if (rank_ != 0) return;
+    file_ = create_shared_memory("sennit", layout_.total_bytes);
+    hello_.segment = size_ == 1 ? Ticket::random() : offer_.emplace(file_).ticket();
+  }
+
+  // Returns the result of probing process_vm_readv.
+  int attach() {
+    const Options& options = parts_.options;
+    const Ticket& ticket = hellos_[0].segment;
+    parts_.segment = shm::Segment::attach(ticket.name, layout_, [&]() -> const Descriptor& {
+      if (!file_) file_ = redeem(ticket, 0, now_seconds() + options.timeout_seconds);
+      return file_;
+    });
+    parts_.board = std::make_unique<Board>(parts_.segment->front(), rank_, size_);
+    std::vector<HostShare> hosts;
+    bool may_read = true;
+    for (const Hello& hello : hellos_) {
+      parts_.neighbours.emplace_back(hello.rank, hello.pid, hello.process == hello_.process,
+                                     parts_.board->entry(hello.rank).asleep);
+      hosts.push_back(hello.host);
+      may_read &= hello.may_read_processes;
+    }
+    parts_.agreed = {
+        size_,           is_crowded(hosts), may_read, layout_.slot_bytes, hosts[0].cache_bytes, options.algorithm,
+        options.protocol};
+    return may_read ? probe_reading(hellos_) : 0;
+  }
+
+  const int rank_;
+  const int size_;
+  const shm::Segment::Layout layout_;
+  Descriptor file_;
+  std::optional<Offer> offer_;
+  Hello hello_;
+  std::vector<Hello> hellos_;
+  Communicator::Parts parts_{};
+};
+
+}  // namespace
+
+void check_rank_and_size(int rank, int size) {
+  if (size < 1) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the size is {}. A communicator has at least one rank.", size);
+  if (rank < 0 || rank >= size) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT, "rank {} is out of range. With size {}, ranks run from 0 to {}.", rank, size,
+         size - 1);
+  }
+  if (size > shm::kMaxRanks) {
+    fail(SENNIT_ERROR_UNSUPPORTED, "the size is {}, and one machine holds at most {} ranks. Use fewer.", size,
+         shm::kMaxRanks);
+  }
+}
+
+Communicator* form_communicator(int rank, int size, const std::function<Options()>& read_options,
+                                const AllGather& all_gather) {
+  return Formation(rank, size).run(read_options, all_gather);
+}
+
+Communicator* form_communicator(const Invitation& invitation, const Options& options) {
+  Meeting meeting(invitation, options.timeout_seconds);
+  Communicator* comm = form_communicator(
+      invitation.rank, invitation.size, [&] { return options; },
+      [&](const void* send, void* receive, size_t bytes) { meeting.all_gather(send, receive, bytes); });
+  comm->claim = meeting.claim();
+  return comm;
+}
+
+Communicator* split_communicator(Communicator& parent, int color, int key, const Options& options) {
+  struct Wish {
+    int color;
+    int key;
+  };
+  const AllGather over_parent = all_gather_over(parent);
+  const std::vector<Wish> wishes = exchange(Wish{color, key}, parent.size, over_parent);
+  if (color == SENNIT_NO_COLOR) {
+    exchange(Hello{}, parent.size, over_parent);
+    exchange(Ready{}, parent.size, over_parent);
+    return nullptr;
+  }
+  std::vector<int> members;
+  for (int rank = 0; rank < parent.size; ++rank) {
+    if (wishes[rank].color == color) members.push_back(rank);
+  }
+  std::stable_sort(members.begin(), members.end(), [&](int a, int b) { return wishes[a].key < wishes[b].key; });
+  // All colours form at once over the parent, which watches for dead ranks meanwhile.
+  const AllGather over_members = [&](const void* send, void* receive, size_t bytes) {
+    std::vector<char> all(bytes * parent.size);
+    over_parent(send, all.data(), bytes);
+    for (size_t i = 0; i < members.size(); ++i) {
+      std::memcpy(static_cast<char*>(receive) + i * bytes, &all[members[i] * bytes], bytes);
+    }
+  };
+  const auto rank = std::find(members.begin(), members.end(), parent.rank) - members.begin();
+  return form_communicator(
+      static_cast<int>(rank), static_cast<int>(members.size()), [&] { return options; }, over_members);
+}
+
+}  // namespace sennit

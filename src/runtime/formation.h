@@ -1,0 +1,19 @@
+// Forms a communicator over any all-gather, which it calls twice.
+#pragma once
+
+#include "runtime/agreement.h"
+#include "runtime/communicator.h"
+
+namespace sennit {
+
+// A failure on one rank, also in `read_options`, is thrown on all.
+Communicator* form_communicator(int rank, int size, const std::function<Options()>& read_options,
+                                const AllGather& all_gather);
+Communicator* form_communicator(const Invitation& invitation, const Options& options);
+
+// Collective over `parent`, which the caller has entered. Null for SENNIT_NO_COLOR.
+Communicator* split_communicator(Communicator& parent, int color, int key, const Options& options);
+
+void check_rank_and_size(int rank, int size);
+
+}  // namespace sennit

@@ -1,0 +1,101 @@
+// From checked arguments to a running or queued call.
+#pragma once
+
+#include "runtime/arguments.h"
+#include "runtime/driver.h"
+#include "runtime/group.h"
+
+namespace sennit {
+
+// What a collective's buffer holds.
+enum class Holds : uint8_t {
+  kNothing,
+  kArray,      // one array, which the schedule cuts up
+  kOwnBlock,   // this rank's block
+  kAllBlocks,  // a block for each rank
+};
+
+struct Roles {
+  Holds input;
+  Holds output;
+};
+
+constexpr Roles roles_in(Collective collective, bool is_root) {
+  using enum Holds;
+  switch (collective) {
+    case Collective::kAllReduce:
+      return {kArray, kArray};
+    case Collective::kAllGather:
+      return {kOwnBlock, kAllBlocks};
+    case Collective::kReduceScatter:
+      return {kAllBlocks, kOwnBlock};
+    case Collective::kBroadcast:
+      return {is_root ? kArray : kNothing, kArray};
+    case Collective::kReduce:
+      return {kArray, is_root ? kArray : kNothing};
+    case Collective::kAllToAll:
+      return {kAllBlocks, kAllBlocks};
+    case Collective::kGather:
+      return {kOwnBlock, is_root ? kAllBlocks : kNothing};
+    case Collective::kScatter:
+      return {is_root ? kAllBlocks : kNothing, kOwnBlock};
+    case Collective::kSend:
+      return {kArray, kNothing};
+    case Collective::kRecv:
+      return {kNothing, kArray};
+    case Collective::kBarrier:
+      break;
+  }
+  return {kNothing, kNothing};
+}
+
+// Checks and fills in what even and uneven forms share.
+[[gnu::always_inline]] inline Call begin_call(Communicator& comm, Collective collective, Type type, sennit_op op,
+                                              int root) {
+  Call call{.comm = &comm, .shape = {.collective = collective}, .binding = {}};
+  if (has_root(collective)) call.shape.root = checked_rank(comm, "root", root);
+  if (is_point_to_point(collective)) call.shape.root = checked_rank(comm, "peer", root);
+  if (reduces(collective)) {
+    bind_op(comm, op, type, call.binding);
+    call.shape.type = type;
+    call.shape.op = call.binding.op;
+  }
+  return call;
+}
+
+// Requires the shape and both buffers.
+[[gnu::always_inline]] inline void plan_call(Call& call) {
+  Communicator& comm = *call.comm;
+  const CallShape& shape = call.shape;
+  Binding& binding = call.binding;
+  call.algorithm = comm.selection.algorithm(shape);
+  call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
+  binding.chunk_bytes = comm.selection.chunk_bytes(shape, call.plan->widest_span);
+  comm.windows.locate(binding.input);
+  comm.windows.locate(binding.output);
+  // An output that was just read as the input, or is read again, is in the cache already.
+  const bool cached = call.plan->rereads_output ||
+                      (binding.in_place && (reduces(shape.collective) || shape.collective == Collective::kAllToAll));
+  binding.streaming = !cached && comm.selection.streams(binding.output.total_bytes);
+}
+
+// For all but a blocking call outside a group. Returns whether a group must still be ended once the communicator is
+// free.
+bool defer(const Call& call, sennit_stream stream);
+
+// `build` takes the entered communicator and returns the call.
+template <class Build>
+[[gnu::always_inline]] inline void issue(sennit_comm comm, sennit_stream stream, const Build& build) {
+  {
+    const Entered entered(comm);
+    Call call = build(*entered);
+    const bool to_itself = is_point_to_point(call.shape.collective) && call.shape.root == entered->rank;
+    if (stream.kind == SENNIT_STREAM_BLOCKING && Group::open_on_this_thread() == nullptr && !to_itself) [[likely]] {
+      return run_alone(call);
+    }
+    if (!defer(call, stream)) return;
+  }
+  Group::of_this_thread().end();
+}
+
+}  // namespace sennit

@@ -1,0 +1,57 @@
+#include "runtime/options.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/settings.h"
+
+namespace sennit {
+namespace {
+
+// A setting's choices are "auto", then an enumeration's values in order.
+template <class Enum>
+std::optional<Enum> read_forced(const Setting& setting, const char* configured) {
+  const int choice = read_choice(setting, configured);
+  return choice == 0 ? std::nullopt : std::optional(static_cast<Enum>(choice - 1));
+}
+
+const host::Kernels* read_kernels() {
+  const std::string wanted = choice_name(kSimdSetting, read_choice(kSimdSetting));
+  std::string supported = "auto";
+  for (const host::Kernels* kernels : host::supported_kernels()) {
+    if (wanted == "auto" || wanted == kernels->instruction_set) return kernels;
+    supported += fmt::format("|{}", kernels->instruction_set);
+  }
+  fail(SENNIT_ERROR_INVALID_ARGUMENT, "{}=\"{}\" does not run on this CPU. Choose from {}.", kSimdSetting.name, wanted,
+       supported);
+}
+
+}  // namespace
+
+void check_struct_size(const char* type, size_t given, size_t first_size) {
+  constexpr size_t kLargestPlausible = 4096;
+  if (given < first_size || given > kLargestPlausible) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT, "struct_size is {}. Set it to sizeof({}).", given, type);
+  }
+}
+
+Options Options::read(const sennit_config* config) {
+  sennit_config given = sennit_default_config();
+  if (config != nullptr) {
+    check_struct_size("sennit_config", config->struct_size, offsetof(sennit_config, idle_user_data) + sizeof(void*));
+    std::memcpy(&given, config, std::min(config->struct_size, sizeof given));
+  }
+  read_choice(kLogSetting);
+  warn_of_unknown_variables();
+  return {.name = given.name != nullptr ? given.name : "",
+          .timeout_seconds = read_seconds(kTimeoutSetting, given.timeout_seconds),
+          .algorithm = read_forced<Algorithm>(kAlgorithmSetting, given.algorithm),
+          .protocol = read_forced<Protocol>(kProtocolSetting, given.protocol),
+          .may_read_processes = read_choice(kProcessVmSetting) == 1,
+          .kernels = read_kernels(),
+          .idle = given.idle,
+          .idle_user_data = given.idle_user_data};
+}
+
+}  // namespace sennit

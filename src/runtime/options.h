@@ -1,0 +1,30 @@
+// A caller's config with the variables laid over it, checked.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "collectives/algorithms.h"
+#include "kernels/host/arithmetic.h"
+#include "protocol/link_memory.h"
+
+namespace sennit {
+
+struct Options {
+  // `config` may be null. Throws on a bad field or variable.
+  static Options read(const sennit_config* config);
+
+  std::string name;
+  double timeout_seconds = 0;
+  std::optional<Algorithm> algorithm;
+  std::optional<Protocol> protocol;
+  bool may_read_processes = true;
+  const host::Kernels* kernels = nullptr;
+  sennit_idle_fn idle = nullptr;
+  void* idle_user_data = nullptr;
+};
+
+// Throws unless `given` could be the size of some release's struct, the first of which had `first_size` bytes.
+void check_struct_size(const char* type, size_t given, size_t first_size);
+
+}  // namespace sennit

@@ -1,0 +1,89 @@
+#include "runtime/planner.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+
+namespace sennit {
+
+Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours)
+    : segment_(segment),
+      rank_(rank),
+      neighbours_(std::move(neighbours)),
+      graph_(RankGraph::in_rank_order(static_cast<int>(neighbours_.size()))) {}
+
+Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
+  // A send to oneself is a broadcast among one.
+  const Schedule schedule = is_point_to_point(collective) && root == rank_
+                                ? one_shot_broadcast({RankGraph::in_rank_order(1), 0})
+                                : make_schedule(algorithm, collective, {graph_, rank_, root});
+  auto plan = std::make_unique<Plan>();
+  plan->blocks = schedule.blocks;
+  size_t most_operands = 0;
+  for (const Lane& lane : schedule.lanes) {
+    BoundLane& bound = plan->lanes.emplace_back();
+    for (const Move& move : unroll(schedule, lane)) {
+      const BoundMove& added = bound.moves.emplace_back(bind(move, lane.channel));
+      for (const BoundLink& send : added.sends) {
+        if (send.loan != Loan::kNever) bound.borrowers.push_back(send.link);
+      }
+      most_operands = std::max({most_operands, move.sources.size(), move.destinations.size()});
+      plan->widest_span = std::max(plan->widest_span, added.span);
+      plan->rereads_output |= added.local_source == Space::kOutput;
+    }
+  }
+  for (BoundLane& lane : plan->lanes) {
+    if (std::none_of(lane.moves.begin(), lane.moves.end(), [](auto& move) { return move.writes_scratch; })) continue;
+    const size_t bytes = plan->blocks * (segment_.layout().slot_bytes / plan->widest_span);
+    lane.scratch = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    scratch_bytes_ += bytes;
+  }
+  plan->sources.resize(most_operands);
+  plan->destinations.resize(most_operands);
+  log(LogLevel::kDebug, "rank {} planned {} as {}, root or peer {}.", rank_, name_of(collective), name_of(algorithm),
+      root);
+
+  auto& by_root = plans_[static_cast<int>(collective)][static_cast<int>(algorithm)];
+  if (by_root.size() <= static_cast<size_t>(root)) by_root.resize(root + 1);
+  return *(by_root[root] = std::move(plan));
+}
+
+BoundMove Planner::bind(const Move& move, int channel) {
+  BoundMove bound;
+  bound.block = move.block.base;
+  bound.span = move.span;
+  bound.finishes = move.finishes;
+  bound.folds = move.finishes || move.sources.size() > 1;
+  for (const Operand& source : move.sources) {
+    const uint32_t place = bound.source_count++;
+    if (source.space == Space::kLink) {
+      bound.receives.push_back({link(source.peer.base, channel), place});
+    } else {
+      bound.local_source = source.space;
+      bound.local_place = place;
+    }
+  }
+  for (const Operand& destination : move.destinations) {
+    bound.writes_output |= destination.space == Space::kOutput;
+    bound.writes_scratch |= destination.space == Space::kScratch;
+    if (destination.space != Space::kLink) continue;
+    BoundLink& send = bound.sends.emplace_back(BoundLink{link(destination.peer.base, channel), 0, destination.loan});
+    for (const BoundLink& receive : bound.receives) {
+      if (receive.link == send.link) send.request = &receive;
+    }
+  }
+  return bound;
+}
+
+Link* Planner::link(int peer, int channel) {
+  const int key = peer * kChannelCount + channel;
+  auto found = links_.find(key);
+  if (found == links_.end()) found = links_.emplace(key, segment_.connect(rank_, neighbours_[peer], channel)).first;
+  return found->second.get();
+}
+
+size_t Planner::memory_bytes() const {
+  return links_.size() * (sizeof(Link) + segment_.layout().link_bytes / 2) + scratch_bytes_;
+}
+
+}  // namespace sennit

@@ -1,0 +1,45 @@
+// Makes each plan, and connects its links, at first use.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "collectives/algorithms.h"
+#include "protocol/plan.h"
+#include "transport/shm/neighbour.h"
+#include "transport/shm/segment.h"
+
+namespace sennit {
+
+// Used by the thread that issues calls. Making a plan does not disturb one that another thread is running.
+class Planner {
+ public:
+  Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours);
+
+  // `root` is 0 for a collective that has none.
+  Plan& plan(Collective collective, Algorithm algorithm, int root) {
+    auto& by_root = plans_[static_cast<int>(collective)][static_cast<int>(algorithm)];
+    if (static_cast<size_t>(root) < by_root.size() && by_root[root] != nullptr) [[likely]]
+      return *by_root[root];
+    return make_plan(collective, algorithm, root);
+  }
+
+  shm::Neighbour& neighbour(int rank) { return neighbours_[rank]; }
+  size_t memory_bytes() const;
+
+ private:
+  Plan& make_plan(Collective collective, Algorithm algorithm, int root);
+  BoundMove bind(const Move& move, int channel);
+  Link* link(int peer, int channel);
+
+  const shm::Segment& segment_;
+  int rank_;
+  std::vector<shm::Neighbour> neighbours_;
+  RankGraph graph_;
+  std::unordered_map<int, std::unique_ptr<Link>> links_;
+  std::vector<std::unique_ptr<Plan>> plans_[kCollectiveCount][kAlgorithmCount];
+  size_t scratch_bytes_ = 0;
+};
+
+}  // namespace sennit

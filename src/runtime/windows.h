@@ -1,0 +1,50 @@
+// A rank's registered windows.
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "protocol/binding.h"
+
+struct sennit_window_s {
+  const std::byte* start = nullptr;
+  size_t bytes = 0;
+  uint64_t shift = 0;  // as Buffer::window_shift
+  bool pinned = false;
+  std::atomic<bool> live{false};
+};
+
+namespace sennit {
+
+class Communicator;
+
+class Windows {
+ public:
+  // Local: checks the range and keeps it from being freed. Only while no call is being issued.
+  sennit_window add(const std::byte* start, size_t bytes);
+  // Any thread, any time.
+  void remove(sennit_window window);
+  void clear();
+
+  // Takes no lock: entries are only ever added or reused by the issuing thread.
+  void locate(Buffer& buffer) const {
+    for (const sennit_window_s& window : windows_) {
+      const size_t offset = reinterpret_cast<uintptr_t>(buffer.base) - reinterpret_cast<uintptr_t>(window.start);
+      if (offset <= window.bytes && buffer.total_bytes <= window.bytes - offset &&
+          window.live.load(std::memory_order_relaxed)) {
+        buffer.window_shift = window.shift;
+        return;
+      }
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<sennit_window_s> windows_;
+};
+
+// Collective: adds the window, and maps every peer's. It succeeds or fails on all ranks alike.
+sennit_window register_window(Communicator& comm, const std::byte* start, size_t bytes);
+
+}  // namespace sennit

@@ -1,0 +1,43 @@
+// A communicator's shared memory on one machine: a front part for its owner's use, then a place for every link that the
+// ranks might need. The file is sparse, so a link costs memory only once it is used; and both ends compute its place,
+// so either can connect without the other.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/descriptor.h"
+#include "base/process.h"
+#include "protocol/link.h"
+
+namespace sennit::shm {
+
+inline constexpr int kMaxRanks = 1024;
+
+class Segment {
+ public:
+  struct Layout {
+    Layout(int rank_count, size_t wanted_front_bytes);
+
+    size_t front_bytes;
+    size_t slot_bytes;
+    size_t link_bytes;
+    size_t total_bytes;
+  };
+
+  // Ranks of one process share one mapping. `open` gives the file, and is called only if there is no mapping yet.
+  static std::shared_ptr<Segment> attach(const Token& name, const Layout& layout,
+                                         const std::function<const Descriptor&()>& open);
+  Segment(const Layout& layout, const Descriptor& file);
+
+  const Layout& layout() const { return layout_; }
+  std::byte* front() const { return mapping_.data(); }
+  // Once for each rank, peer and channel.
+  std::unique_ptr<Link> connect(int rank, Peer& peer, int channel) const;
+
+ private:
+  Layout layout_;
+  Mapping mapping_;
+};
+
+}  // namespace sennit::shm
