@@ -1,0 +1,22 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Apart, so that the tests can hold the benchmark's expected results against the reference.
+add_library(sennit_bench_pattern STATIC bench/pattern.cc)
+target_include_directories(sennit_bench_pattern PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(sennit_bench_pattern PUBLIC sennit_headers)
+
+add_executable(sennit_command
+  main.cc command_line.cc settings_text.cc values.cc
+  bench/bench.cc bench/buffer.cc bench/cases.cc bench/collective.cc bench/job.cc bench/measure.cc bench/trial.cc
+  launch/cores.cc launch/environment.cc launch/launch.cc launch/process_tree.cc launch/signals.cc launch/spawn.cc
+  launch/supervisor.cc
+  report/chart.cc report/json.cc report/plot.cc report/report.cc report/table.cc)
+target_link_libraries(sennit_command
+  PRIVATE sennit sennit_base sennit_bench_pattern CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These two run once, and optimising their libraries' templates would take longer than compiling all the rest.
+set_source_files_properties(command_line.cc report/json.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(sennit_command PROPERTIES OUTPUT_NAME sennit INSTALL_RPATH "$ORIGIN/${library_from_command}")
+install(TARGETS sennit_command)

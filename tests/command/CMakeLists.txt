@@ -1,0 +1,17 @@
+find_package(nlohmann_json REQUIRED)
+
+add_library(sennit_saboteur MODULE saboteur.cc)
+set_target_properties(sennit_saboteur PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(sennit_saboteur PRIVATE sennit_headers ${CMAKE_DL_LIBS})
+
+sennit_test(command_test
+  SOURCES command.cc bench_test.cc bench_errors_test.cc pattern_test.cc run_test.cc run_ending_test.cc settings_test.cc
+  USES sennit_base sennit_bench_pattern sennit_reference nlohmann_json::nlohmann_json)
+add_dependencies(command_test sennit_command sennit_saboteur)
+# The tests mostly wait for other processes.
+target_compile_options(command_test PRIVATE -O0)
+target_compile_definitions(command_test PRIVATE
+  SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
+  SENNIT_SABOTEUR="$<TARGET_FILE:sennit_saboteur>"
+  SENNIT_MPIRUN="$<$<BOOL:${MPIEXEC_EXECUTABLE}>:${MPIEXEC_EXECUTABLE}>"
+  SENNIT_SANITIZED=$<BOOL:${SENNIT_SANITIZE}>)
