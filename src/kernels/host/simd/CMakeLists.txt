@@ -6,3 +6,8 @@ sennit_part(arithmetic SOURCES avx2.cc avx512.cc baseline.cc dispatch.cc neon.cc
 target_include_directories(sennit_arithmetic SYSTEM PRIVATE ${SENNIT_HIGHWAY_INCLUDE_DIR})
 # The loops are unrolled in the source; -O3 would only multiply their code.
 target_compile_options(sennit_arithmetic PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
+if(SENNIT_SANITIZE)
+  # These checks keep every vector temporary in memory and triple the compile time. Accesses to arrays stay checked.
+  target_compile_options(sennit_arithmetic PRIVATE -fno-sanitize-address-use-after-scope
+                                                   -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
+endif()

@@ -9,7 +9,7 @@ namespace sennit::host::SENNIT_INSTRUCTION_SET {
 // The upper half of a float32.
 struct Bfloat16 : Narrow<2> {
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
-    const auto halves = Halves<uint32_t>::split(bytes);
+    auto halves = Halves<uint32_t>::split(bytes);
     return {as<float>(halves.first), as<float>(halves.second)};
   }
 
@@ -46,7 +46,7 @@ struct Float16 : Narrow<2> {
 
 struct Float16 : Narrow<2> {
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
-    const auto halves = Halves<uint32_t>::split(bytes);
+    auto halves = Halves<uint32_t>::split(bytes);
     return {widen(halves.first), widen(halves.second)};
   }
 

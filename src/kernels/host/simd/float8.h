@@ -20,7 +20,7 @@ HWY_INLINE Floats round_to_odd(Floats x) {
 template <class Variant>
 struct Float8 : Narrow<1> {
   static HWY_INLINE Two<Two<Floats>> decode(Bytes bytes) {
-    const auto halves = Halves<uint16_t>::split(bytes);
+    auto halves = Halves<uint16_t>::split(bytes);
     return {Variant::widen(halves.first), Variant::widen(halves.second)};
   }
 
@@ -50,7 +50,7 @@ struct E4M3 {
     const auto magnitude = hn::ShiftRight<1>(hn::AndNot(splat(kSign), top));
     const auto number = hn::Or(magnitude, hn::And(top, splat(kSign)));
     const auto nan = hn::VecFromMask(Tag<uint16_t>(), hn::Eq(magnitude, splat<uint16_t>(kNanAsFloat16)));
-    const Two<Floats> x = Float16::decode(as<uint8_t>(hn::Or(number, nan)));
+    Two<Floats> x = Float16::decode(as<uint8_t>(hn::Or(number, nan)));
     return {hn::Mul(x.first, splat(kScale)), hn::Mul(x.second, splat(kScale))};
   }
 

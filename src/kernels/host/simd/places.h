@@ -22,8 +22,8 @@ struct Whole {
     if constexpr (kBytes == kVectorBytes) {
       return hn::LoadU(Tag<uint8_t>(), lanes_at(array + offset));
     } else {
-      const auto first = Half{offset}.load(array);
-      return Two<std::remove_const_t<decltype(first)>>{first, Half{offset + kBytes / 2}.load(array)};
+      auto first = Half{offset}.load(array);
+      return Two<decltype(first)>{first, Half{offset + kBytes / 2}.load(array)};
     }
   }
 

@@ -35,7 +35,7 @@ class FoldPair : public Format {
 
   template <class Place>
   HWY_INLINE auto at(Place place) const {
-    const auto total = each(Operation(), Format::decode(place.load(left_)), Format::decode(place.load(right_)));
+    auto total = each(Operation(), Format::decode(place.load(left_)), Format::decode(place.load(right_)));
     return Format::encode(each(finish_, total));
   }
 
@@ -53,25 +53,16 @@ class FoldTree : public Format {
   HWY_INLINE explicit FoldTree(const Operands& job)
       : sources_(job.sources), count_(job.source_count), finish_(job.divisor) {}
 
-  template <size_t kBytes>
-  HWY_INLINE auto at(Whole<kBytes> place) const {
-    return fold < Format::kElementBytes == sizeof(typename Format::Lane) ? 8 : 4 > (place);
-  }
-
-  // Loading a part takes much code, so it is not repeated.
-  HWY_INLINE Bytes at(Part<Format::kElementBytes> place) const { return fold<1>(place); }
-
- private:
-  template <uint32_t kGroup, class Place>
-  HWY_INLINE auto fold(Place place) const {
+  template <class Place>
+  HWY_INLINE auto at(Place place) const {
     using Value = decltype(Format::decode(place.load(nullptr)));
     Value pending[32];  // one for each bit of a group's number
     Value* top = pending;
     const std::byte* const* sources = sources_;
     for (uint32_t group = 0, left = count_;; ++group, left -= kGroup, sources += kGroup) {
-      Value total = fold_group<kGroup>(place, sources, left);
+      Value total = fold_group(place, sources, left);
       if (HWY_LIKELY(left <= kGroup)) {
-        while (top != pending) total = each(Operation(), *--top, total);
+        while (HWY_UNLIKELY(top != pending)) total = each(Operation(), *--top, total);
         return Format::encode(each(finish_, total));
       }
       for (uint32_t carry = group; carry % 2 == 1; carry /= 2) total = each(Operation(), *--top, total);
@@ -79,16 +70,41 @@ class FoldTree : public Format {
     }
   }
 
+ private:
+  // Widening 8-bit floats takes too much code to repeat as often.
+  static constexpr uint32_t kGroup = sizeof(typename Format::Lane) > 2 * Format::kElementBytes ? 2 : 8;
+
+  template <size_t kBytes>
+  static HWY_INLINE auto fold_group(Whole<kBytes> place, const std::byte* const* sources, uint32_t count) {
+    return fold_first<kGroup>(place, sources, count);
+  }
+
+  // Loading a part also takes much code, so one loop first makes whole vectors of them all.
+  struct Loaded {
+    HWY_INLINE Bytes load(Bytes vector) const { return vector; }
+  };
+
+  static HWY_INLINE auto fold_group(Part<Format::kElementBytes> place, const std::byte* const* sources,
+                                    uint32_t count) {
+    Bytes vectors[kGroup];
+    const uint32_t present = HWY_MIN(count, kGroup);
+    uint32_t i = 0;
+    do {
+      vectors[i] = place.load(sources[i]);
+    } while (++i < present);
+    return fold_first<kGroup>(Loaded(), vectors, count);
+  }
+
   // The first kMost of `count` sources, or all if there are fewer.
-  template <uint32_t kMost, class Place>
-  static HWY_INLINE auto fold_group(Place place, const std::byte* const* sources, uint32_t count) {
+  template <uint32_t kMost, class Place, class Source>
+  static HWY_INLINE auto fold_first(Place place, const Source* sources, uint32_t count) {
     if constexpr (kMost == 1) {
       return Format::decode(place.load(sources[0]));
     } else {
       constexpr uint32_t kHalf = kMost / 2;
-      const auto left = fold_group<kHalf>(place, sources, count);
-      if (count <= kHalf) return left;
-      return each(Operation(), left, fold_group<kHalf>(place, sources + kHalf, count - kHalf));
+      auto total = fold_first<kHalf>(place, sources, count);
+      if (count > kHalf) total = each(Operation(), total, fold_first<kHalf>(place, sources + kHalf, count - kHalf));
+      return total;
     }
   }
 

@@ -19,7 +19,7 @@ inline constexpr size_t kAlignedFromBytes = 2048;
 // Less than a line, at either end of the arrays.
 template <class Recipe, class Job>
 HWY_NOINLINE void sweep_edge(const Job& job, size_t offset, size_t end) {
-  const Recipe recipe(job);
+  Recipe recipe(job);
   std::byte* const* const destinations = job.destinations;
   const uint32_t destination_count = job.destination_count;
   for (; offset < end; offset += kVectorBytes) {
@@ -36,7 +36,7 @@ HWY_NOINLINE void sweep_edge(const Job& job, size_t offset, size_t end) {
 template <class Recipe, class Job>
 HWY_INLINE void sweep_lines(const Job& job, size_t line, size_t end) {
   // Stores of bytes may alias anything, so whatever is not copied here is loaded again for every line.
-  const Recipe recipe(job);
+  Recipe recipe(job);
   std::byte* const* const destinations = job.destinations;
   const uint32_t destination_count = job.destination_count;
   std::byte* const first = destinations[0];
@@ -46,7 +46,7 @@ HWY_INLINE void sweep_lines(const Job& job, size_t line, size_t end) {
   for (; line < end; line += kLineBytes) {
     for (size_t step = 0; step < kLineBytes; step += Recipe::kStepBytes) {
       const Whole<Recipe::kStepBytes> place{line + step};
-      const auto result = recipe.at(place);
+      auto result = recipe.at(place);
       if (HWY_UNLIKELY(streaming)) {
         place.template store<true>(result, first);
       } else {

@@ -1,7 +1,7 @@
 // The kernels of one instruction set, and their table.
 #pragma once
 
-#include <type_traits>
+#include <cstring>
 
 #include "kernels/host/simd/division.h"
 #include "kernels/host/simd/float16.h"
@@ -15,7 +15,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace sennit::host::SENNIT_INSTRUCTION_SET {
 
-inline void copy(const Operands& operands) { sweep<Copy>(operands); }
+inline void copy(const Operands& operands) {
+  // The C library is twice as fast on short arrays. On long ones it would choose for itself whether to bypass the
+  // caches.
+  if (operands.destination_count == 1 && operands.bytes != 0 && operands.bytes < kAlignedFromBytes &&
+      !operands.streaming) {
+    std::memmove(operands.destinations[0], operands.sources[0], operands.bytes);
+  } else {
+    sweep<Copy>(operands);
+  }
+}
 
 template <class Format, class Operation, class Finish = Undivided>
 void fold(const Operands& operands) {

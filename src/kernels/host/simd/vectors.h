@@ -5,6 +5,16 @@
 // Keep #includes outside that pair, and avoid lambdas within it: some compilers do not give them the target.
 #pragma once
 
+// The least targets of Highway 1.0.3 assume more than every CPU has: SSSE3 on x86-64, and AES on AArch64. Without their
+// attributes the compiler cannot use those, and an operation that needs them fails to compile.
+#if defined(SENNIT_ARCHITECTURE_MINIMUM)
+#include <hwy/base.h>
+#undef HWY_PUSH_ATTRIBUTES
+#undef HWY_POP_ATTRIBUTES
+#define HWY_PUSH_ATTRIBUTES(target)
+#define HWY_POP_ATTRIBUTES
+#endif
+
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLE_PCLMUL_AES
 #include <hwy/cache_control.h>
@@ -39,7 +49,7 @@ HWY_INLINE Vector<T> splat(T value) {
 }
 
 // Vectors that travel together: those of a cache line, or the floats that a vector of narrow floats widens to. Nested
-// pairs, unlike arrays, stay in registers without the optimiser's help.
+// pairs, unlike arrays, stay in registers without the optimiser's help. GCC 12 keeps a const one in memory.
 template <class V>
 struct Two {
   V first, second;
