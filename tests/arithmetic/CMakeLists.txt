@@ -1,3 +1,8 @@
+# These tests have one thread, so ThreadSanitizer would spend a minute on them and could find nothing.
+if(SENNIT_SANITIZE STREQUAL "thread")
+  return()
+endif()
+
 find_package(rapidcheck REQUIRED)
 include(sources.cmake)
 

@@ -7,6 +7,10 @@
 namespace sennit::arithmetic_test {
 namespace {
 
+bool begins_with(const Array& array, const std::byte* prefix, size_t bytes) {
+  return bytes == 0 || std::memcmp(array.data(), prefix, bytes) == 0;
+}
+
 std::string describe(const Problem& problem, const Layout& layout, size_t bytes) {
   std::ostringstream text;
   text << problem.name << ", " << bytes << " bytes, " << problem.sources.size() << " sources at offset "
@@ -112,13 +116,11 @@ testing::AssertionResult KernelTest::solves(const Problem& problem, const Layout
 
   const auto failure = [&] { return testing::AssertionFailure() << describe(problem, layout, bytes) << ": "; };
   for (const std::byte* destination : destinations) {
-    if (!std::equal(destination, destination + bytes, problem.expected.data()))
-      return failure() << first_difference(problem, destination);
+    if (!begins_with(problem.expected, destination, bytes)) return failure() << first_difference(problem, destination);
   }
   for (uint32_t i = 0; i < source_count; ++i) {
     if (layout.in_place_source == i) continue;
-    if (!std::equal(sources[i], sources[i] + bytes, problem.sources[i].data()))
-      return failure() << "source " << i << " changed";
+    if (!begins_with(problem.sources[i], sources[i], bytes)) return failure() << "source " << i << " changed";
   }
   for (size_t i = 0; i < array_count; ++i) {
     if (!memory_[i].guards_are_intact()) return failure() << "bytes beside array " << i << " changed";
