@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+
+add_executable(arithmetic_benchmark arithmetic_benchmark.cc)
+target_link_libraries(arithmetic_benchmark PRIVATE sennit_arithmetic benchmark::benchmark)
