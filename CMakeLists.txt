@@ -19,6 +19,7 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(tools)
+include(cmake/install.cmake)
 if(SENNIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,22 @@
+# Builds inside Sennit's tree, or alone against an installed copy:
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build/examples
+cmake_minimum_required(VERSION 3.25)
+project(sennit_examples LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(sennit 0.1 REQUIRED)
+  find_package(MPI COMPONENTS C)
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(all_reduce all_reduce.c)
+target_link_libraries(all_reduce PRIVATE sennit::sennit)
+
+add_executable(overlap overlap.cc)
+target_link_libraries(overlap PRIVATE sennit::sennit)
+target_compile_features(overlap PRIVATE cxx_std_20)
+
+if(MPI_C_FOUND)
+  add_executable(mpi_pi mpi_pi.c)
+  target_link_libraries(mpi_pi PRIVATE MPI::MPI_C)
+endif()
