@@ -1,0 +1,98 @@
+// The installed package, used from outside the tree after it has been moved.
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "package/shell.h"
+
+namespace sennit::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Package : public testing::Test {
+ protected:
+  void SetUp() override {
+    directory_ = std::filesystem::temp_directory_path() / "sennit-package-XXXXXX";
+    ASSERT_NE(mkdtemp(directory_.data()), nullptr);
+    ASSERT_TRUE(succeeded(run(shell_word(CMAKE) + " --install " + shell_word(BINARY_DIR) + " --prefix \"$PWD/first\"" +
+                              " && mv first prefix && cp -r " + shell_word(SOURCE_DIR "/examples") + " examples")));
+  }
+  void TearDown() override { std::filesystem::remove_all(directory_); }
+
+  // In a directory that holds prefix/ and examples/.
+  Outcome run(const std::string& command) const {
+    return shell("cd " + shell_word(directory_) + " && unset LD_LIBRARY_PATH DESTDIR && export LC_ALL=C" +
+                 " CC=" + shell_word(C_COMPILER) + " CXX=" + shell_word(CXX_COMPILER) +
+                 " PKG_CONFIG_PATH=\"$PWD/prefix/" LIBDIR "/pkgconfig\" && " + command);
+  }
+
+  void expect_right_on_two_ranks(const std::string& program) const {
+    const Outcome job = run("prefix/bin/sennit run -n 2 -- " + program);
+    EXPECT_TRUE(succeeded(job));
+    EXPECT_THAT(job.output, HasSubstr("rank 1 of 2: 0 wrong"));
+  }
+
+  // The values of the library's dynamic entries with this tag.
+  std::vector<std::string> dynamic_entries(const std::string& tag) const {
+    return lines(run("objdump -p " + kLibrary + " | awk '$1 == \"" + tag + "\" { print $2 }'").output);
+  }
+
+  const std::string kLibrary = "prefix/" LIBDIR "/libsennit.so";
+
+ private:
+  std::string directory_;
+};
+
+TEST_F(Package, CMakeBuildsTheExamplesAgainstIt) {
+  ASSERT_TRUE(succeeded(run(shell_word(CMAKE) + " -S examples -B build -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && " +
+                            shell_word(CMAKE) + " --build build")));
+  expect_right_on_two_ranks("build/all_reduce");
+  expect_right_on_two_ranks("build/overlap");
+}
+
+TEST_F(Package, PkgConfigBuildsTheCExampleAsStrictC99) {
+  EXPECT_EQ(run("pkg-config --modversion sennit").output, VERSION "\n");
+  ASSERT_TRUE(succeeded(run(
+      "\"$CC\" -std=c99 -pedantic-errors -Wall -Wextra -Wstrict-prototypes -Wconversion -Werror examples/all_reduce.c"
+      " $(pkg-config --cflags --libs sennit) -Wl,-rpath,\"$(pkg-config --variable=libdir sennit)\" -o all_reduce")));
+  expect_right_on_two_ranks("./all_reduce");
+}
+
+TEST_F(Package, TheWrapperRejectsBuffersOfTwoTypesAtCompileTime) {
+  const auto compile = [&](const std::string& output_type) {
+    return run("printf '#include <sennit/sennit.hpp>\\nvoid f(sennit::Communicator& c, float (&a)[1], " + output_type +
+               " (&b)[1]) { c.all_reduce(a, b, SENNIT_SUM); }' | \"$CXX\" -std=c++20 -pedantic-errors -Wall -Wextra"
+               " -Wconversion -Werror -fsyntax-only $(pkg-config --cflags sennit) -x c++ -");
+  };
+  EXPECT_TRUE(succeeded(compile("float")));
+  EXPECT_THAT(compile("int").output, HasSubstr("one element type"));
+}
+
+TEST_F(Package, TheLibraryExportsExactlyWhatTheHeaderDeclares) {
+  const auto declared =
+      lines(run(R"(sed -n 's/^SENNIT_API [^(]*\(sennit_[a-z_0-9]*\)(.*/\1/p' prefix/include/sennit/sennit.h)").output);
+  ASSERT_THAT(declared, testing::Contains("sennit_all_reduce"));
+  // Without symbol versions, and the absolute symbols that name them.
+  const auto exported = run("nm -D --defined-only " + kLibrary + R"( | awk '$2 != "A" { sub(/@.*/, ""); print $3 }')");
+  EXPECT_THAT(lines(exported.output), testing::UnorderedElementsAreArray(declared));
+}
+
+TEST_F(Package, TheLibraryHasASonameAndNeedsOnlyTheRuntimes) {
+  EXPECT_THAT(dynamic_entries("SONAME"), testing::ElementsAre(testing::MatchesRegex(R"(libsennit\.so\.[0-9]+)")));
+  const auto needed = dynamic_entries("NEEDED");
+  EXPECT_THAT(needed, testing::Contains(testing::StartsWith("libc.so")));
+  EXPECT_THAT(needed, testing::Each(testing::MatchesRegex(
+                          R"((lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|ld-linux[-a-z0-9]*)\.so\.[0-9]+)")));
+}
+
+#if WITH_MPI
+TEST_F(Package, TheMpiLibraryFindsTheSennitBesideIt) {
+  const Outcome loaded = run("ldd \"$PWD/prefix/" LIBDIR "/libsennit_mpi.so\"");
+  EXPECT_THAT(loaded.output, testing::ContainsRegex("=> [^ ]*/prefix/" LIBDIR "/libsennit\\.so"));
+  EXPECT_THAT(loaded.output, testing::Not(HasSubstr("not found")));
+}
+#endif
+
+}  // namespace
+}  // namespace sennit::test
