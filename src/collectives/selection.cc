@@ -28,6 +28,8 @@ Selection::Selection(const Inputs& inputs)
       largest_chunk_(inputs.protocol == Protocol::kPacket ? kMaxPacketBytes : T("T_CHUNK", inputs.slot_bytes)),
       stream_from_(T("T_NT", inputs.cache_bytes / 4)),
       pipelines_(!inputs.crowded) {
+  parts_ = T("T_PARTS", 4);
+  least_ = T("T_LEAST", 4096);
   for (int index = 0; index < kCollectiveCount; ++index) {
     const auto collective = static_cast<Collective>(index);
     for (const bool narrow_float : {false, true}) {
@@ -35,6 +37,12 @@ Selection::Selection(const Inputs& inputs)
       rows_[index][narrow_float] =
           forced ? Row{*inputs.algorithm, 0, *inputs.algorithm} : choose(collective, narrow_float, inputs);
     }
+    const Row& row = rows_[index][0];
+    const size_t one_shot_below = row.small != Algorithm::kOneShot ? 0
+                                  : row.large == row.small         ? kNever
+                                                                   : row.small_up_to + 1;
+    simple_below_[index] = std::min({one_shot_below, chunk_bytes({collective}, 1) + 1, limits_.lend_mapped_from,
+                                     limits_.lend_copied_from, T("T_EXP", kNever)});
   }
 }
 
@@ -69,8 +77,8 @@ size_t Selection::chunk_bytes(const CallShape& shape, uint32_t widest_span) cons
   // Where data flows one way, the receiver idles during the first chunk and the sender during the last.
   const bool one_way = has_root(shape.collective) || is_point_to_point(shape.collective);
   if (!one_way || !pipelines_ || shape.uneven) return largest_chunk_;
-  static const size_t parts = T("T_PARTS", 4), least = T("T_LEAST", 4 * kKiB);
-  return std::min(std::max(shape.bytes / parts / kCacheLine * kCacheLine, least), largest_chunk_);
+
+  return std::min(std::max(shape.bytes / parts_ / kCacheLine * kCacheLine, least_), largest_chunk_);
 }
 
 }  // namespace sennit

@@ -31,6 +31,8 @@ class Selection {
   size_t chunk_bytes(const CallShape& shape, uint32_t widest_span) const;
   // Whether to write an output of this size past the caches.
   bool streams(size_t output_bytes) const { return output_bytes >= stream_from_; }
+  // Calls below this size run as one-shot, in a single chunk that is never lent.
+  size_t simple_below(Collective collective) const { return simple_below_[static_cast<int>(collective)]; }
   const ProtocolLimits& limits() const { return limits_; }
 
  private:
@@ -42,10 +44,12 @@ class Selection {
   static Row choose(Collective collective, bool narrow_float, const Inputs& inputs);
 
   Row rows_[kCollectiveCount][2];
+  size_t simple_below_[kCollectiveCount];
   ProtocolLimits limits_;
   size_t largest_chunk_;
   size_t stream_from_;
   bool pipelines_;
+  size_t parts_, least_;
 };
 
 }  // namespace sennit

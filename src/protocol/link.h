@@ -12,6 +12,17 @@
 
 namespace sennit {
 
+// For at most kCellBytes: two overlapping moves, where memcpy would spend longer choosing how.
+[[gnu::always_inline]] inline void copy_within_cell(std::byte* to, const std::byte* from, size_t bytes) {
+  const auto copy_ends = [&](size_t each) {
+    std::memcpy(to, from, each);
+    std::memcpy(to + bytes - each, from + bytes - each, each);
+  };
+  if (bytes >= 16) return bytes >= 32 ? copy_ends(32) : copy_ends(16);
+  if (bytes >= 4) return bytes >= 8 ? copy_ends(8) : copy_ends(4);
+  if (bytes != 0) return bytes >= 2 ? copy_ends(2) : copy_ends(1);
+}
+
 // What a link needs from its transport. Calls that return an int return 0 or an errno.
 class Peer {
  public:
@@ -58,12 +69,13 @@ class Link {
     if (free_count_ == 0) restock();
     return free_count_ != 0;
   }
+  bool has_reserved_slot(size_t bytes) { return has_slot() && bytes <= reserved_[free_[free_count_ - 1]]; }
   bool loans_are_back() {
     if (acknowledged_ < loans_end_) fetch_receipt();
     return acknowledged_ >= loans_end_;
   }
 
-  void send_packet(uint64_t signature, const std::byte* data, size_t bytes) {
+  [[gnu::always_inline]] void send_packet(uint64_t signature, const std::byte* data, size_t bytes) {
     for (; bytes > kCellBytes; data += kCellBytes, bytes -= kCellBytes) {
       post(signature, MessageKind::kPacket, data, kCellBytes);
     }
@@ -78,7 +90,7 @@ class Link {
     return peer_->reserve(slot(number), bytes);
   }
   void send_slot(uint64_t signature, uint8_t number) {
-    const StagedNote note{number, receipt_, received_};
+    const StagedNote note{number, receipt(), received_};
     post(signature, MessageKind::kStaged, &note, sizeof note);
     nudge();
   }
@@ -97,10 +109,10 @@ class Link {
 
   // Looks at every cell without branching, so that their lines are fetched together.
   bool has_arrived(uint32_t cells) const {
-    uint64_t stale = 0;
-    for (uint64_t at = received_; at < received_ + cells; ++at) {
+    uint64_t stale = 0, at = received_;
+    do {
       stale |= in_->cells[at % kCellCount].header.load(std::memory_order_acquire) ^ lap_of(at);
-    }
+    } while (++at, --cells != 0);
     return (stale & 1) == 0;
   }
   // The rest require has_arrived().
@@ -109,12 +121,18 @@ class Link {
     return static_cast<int64_t>(header() - (expected << kSignatureShift)) >> kSignatureShift;
   }
   MessageKind kind() const { return static_cast<MessageKind>(header() >> 1 & 3); }
+  [[gnu::always_inline]] void unpack(std::byte* to, size_t bytes) const {
+    const Cell* cells = in_->cells;
+    uint64_t at = received_;
+    for (; bytes > kCellBytes; to += kCellBytes, bytes -= kCellBytes) {
+      std::memcpy(to, cells[at++ % kCellCount].payload, kCellBytes);
+    }
+    copy_within_cell(to, cells[at % kCellCount].payload, bytes);
+  }
   // A packet of several cells is gathered into a buffer of the link's.
   const std::byte* packet(size_t bytes) {
     if (bytes <= kCellBytes) return in_->cells[received_ % kCellCount].payload;
-    for (uint64_t at = received_, done = 0; done < bytes; ++at, done += kCellBytes) {
-      std::memcpy(gathered_ + done, in_->cells[at % kCellCount].payload, kCellBytes);
-    }
+    unpack(gathered_, bytes);
     return gathered_;
   }
   LoanNote loan() const { return note<LoanNote>(); }
@@ -133,17 +151,17 @@ class Link {
   // Ends the reading of a message.
   void consume(uint32_t cells, bool opened_slot) {
     received_ += cells;
-    receipt_.cells = static_cast<uint16_t>(received_);
     if (opened_slot) {
-      ++receipt_.slots;
-      receipt_.handed = receipt_.handed << 8 | to_hand_back_;
+      ++slots_handed_;
+      handed_ = handed_ << 8 | to_hand_back_;
     }
-    in_->receipt.store(receipt_, std::memory_order_release);
+    in_->receipt.store(receipt(), std::memory_order_release);
     nudge();
   }
 
  private:
   static uint64_t lap_of(uint64_t cell) { return (cell / kCellCount + 1) & 1; }
+  Receipt receipt() const { return {static_cast<uint16_t>(received_), slots_handed_, handed_}; }
   uint64_t header() const { return in_->cells[received_ % kCellCount].header.load(std::memory_order_relaxed); }
   template <class Note>
   Note note() const {
@@ -152,12 +170,12 @@ class Link {
     return result;
   }
 
-  void post(uint64_t signature, MessageKind kind, const void* payload, size_t bytes) {
-    Cell& cell = out_->cells[sent_ % kCellCount];
-    if (bytes != 0) std::memcpy(cell.payload, payload, bytes);
-    cell.header.store(signature << kSignatureShift | static_cast<uint64_t>(kind) << 1 | lap_of(sent_),
+  [[gnu::always_inline]] void post(uint64_t signature, MessageKind kind, const void* payload, size_t bytes) {
+    const uint64_t at = sent_++;
+    Cell& cell = out_->cells[at % kCellCount];
+    copy_within_cell(cell.payload, static_cast<const std::byte*>(payload), bytes);
+    cell.header.store(signature << kSignatureShift | static_cast<uint64_t>(kind) << 1 | lap_of(at),
                       std::memory_order_release);
-    ++sent_;
   }
 
   // No fence orders this load after the store before it. That can lose a wake-up only while the peer is falling asleep,
@@ -186,11 +204,12 @@ class Link {
   uint64_t acknowledged_ = 0;  // sent, and known to be consumed
   uint64_t received_ = 0;
   uint64_t loans_end_ = 0;
-  Receipt receipt_{};
   Receipt peer_receipt_{};
   Peer* peer_;
   std::byte* slots_;
   size_t slot_bytes_;
+  uint32_t handed_ = 0;
+  uint16_t slots_handed_ = 0;
   uint16_t slots_regained_ = 0;
   uint8_t free_[kLinkDepth]{};  // a stack, warmest on top
   uint8_t free_count_ = kLinkDepth;

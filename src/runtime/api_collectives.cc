@@ -1,4 +1,5 @@
 // The C API: collectives with one count, and point to point.
+#include "kernels/host/express.h"
 #include "runtime/agreement.h"
 #include "runtime/boundary.h"
 #include "runtime/issue.h"
@@ -24,18 +25,21 @@ struct Arguments {
   return holds == Holds::kOwnBlock ? Buffer::one_block(base, bytes) : Buffer::equal_blocks(base, bytes, total);
 }
 
+constexpr bool is_array(Collective collective) {
+  return roles_in(collective, true).input == Holds::kArray || roles_in(collective, true).output == Holds::kArray;
+}
+
 // Blocks of whole cache lines, so that no two ranks write one line.
 void cut_array(Buffer& buffer, size_t bytes, uint32_t blocks) {
   buffer.stride = buffer.block_bytes = round_up((bytes + blocks - 1) / blocks, kCacheLine);
 }
 
 template <Collective collective>
-[[gnu::always_inline]] inline Call build(Communicator& comm, const Arguments& arguments) {
+[[gnu::always_inline]] inline Call check(Communicator& comm, const Arguments& arguments) {
   const Type type = checked_type(arguments.type);
   Call call = begin_call(comm, collective, type, arguments.op, arguments.root);
   Binding& binding = call.binding;
-  constexpr Roles kOnRoot = roles_in(collective, true);
-  constexpr bool kIsArray = kOnRoot.input == Holds::kArray || kOnRoot.output == Holds::kArray;
+  constexpr bool kIsArray = is_array(collective);
   const size_t bytes = call.shape.bytes = checked_bytes("count", arguments.count, type, kIsArray ? 1 : comm.size);
   const Roles roles = roles_in(collective, comm.rank == arguments.root);
   binding.input = even_buffer("input", roles.input, arguments.input, bytes, type, comm.size);
@@ -46,21 +50,78 @@ template <Collective collective>
         binding.input.base + own * binding.input.stride == binding.output.base + own * binding.output.stride;
     if (!binding.in_place) refuse_overlapping_buffers();
   }
-  if (bytes == 0 && collective != Collective::kBarrier) return call;
-  plan_call(call);
-  if (kIsArray && call.plan->blocks > 1) {
-    cut_array(binding.input, bytes, call.plan->blocks);
-    cut_array(binding.output, bytes, call.plan->blocks);
-  }
   return call;
+}
+
+constexpr bool moves_nothing(const CallShape& shape) {
+  return shape.bytes == 0 && shape.collective != Collective::kBarrier;
+}
+
+void plan_even_call(Call& call) {
+  if (moves_nothing(call.shape)) return;
+  plan_call(call);
+  if (is_array(call.shape.collective) && call.plan->blocks > 1) {
+    cut_array(call.binding.input, call.shape.bytes, call.plan->blocks);
+    cut_array(call.binding.output, call.shape.bytes, call.plan->blocks);
+  }
+}
+
+template <Collective collective>
+[[gnu::noinline]] Call build(Communicator& comm, const Arguments& arguments) {
+  Call call = check<collective>(comm, arguments);
+  plan_even_call(call);
+  return call;
+}
+
+// Builds the call again, so that the fast path need not keep it in memory.
+template <Collective collective>
+[[gnu::noinline]] void finish_express(Communicator& comm, Arguments arguments, uint64_t sequence, uint64_t signature,
+                                      const BoundMove* next) {
+  Call call = build<collective>(comm, arguments);
+  call.sequence = sequence;
+  call.binding.signature = signature;
+  BoundLane& lane = call.plan->lanes[0];
+  lane.cursor = {.move = static_cast<uint32_t>(next - lane.moves.data())};
+  finish_alone(call);
+}
+
+// False if the call is not one for the fast path, and nothing has happened.
+template <Collective collective>
+[[gnu::always_inline]] inline bool try_express(Communicator& comm, const Arguments& arguments) {
+  Call call = check<collective>(comm, arguments);
+  const size_t bytes = call.shape.bytes;
+  if (bytes >= comm.selection.simple_below(collective) || moves_nothing(call.shape) ||
+      call.binding.op == Op::kPremulSum || call.is_to_itself() || !comm.turns.is_drained() || comm.board.failed()) {
+    return false;
+  }
+  Plan& plan = comm.planner.plan(collective, Algorithm::kOneShot, call.shape.root);
+  call.algorithm = Algorithm::kOneShot;
+  call.sign();
+  const bool is_packet = bytes <= comm.selection.limits().packet_up_to;
+  if (comm.size > 1) comm.executor.note_use(is_packet ? MessageKind::kPacket : MessageKind::kStaged);
+  const host::Kernels& kernels = *comm.options.kernels;
+  const BoundMove* next =
+      is_packet ? host::Express<Protocol::kPacket, reduces(collective)>(kernels, call.binding, bytes, polls_for(comm))
+                      .run(plan)
+                : host::Express<Protocol::kStaged, reduces(collective)>(kernels, call.binding, bytes, polls_for(comm))
+                      .run(plan);
+  if (next != nullptr) finish_express<collective>(comm, arguments, call.sequence, call.binding.signature, next);
+  return true;
+}
+
+template <Collective collective>
+[[gnu::noinline]] void issue_even(Arguments arguments, sennit_comm comm, sennit_stream stream) {
+  issue(comm, stream, [&](Communicator& entered) { return build<collective>(entered, arguments); });
 }
 
 template <Collective collective>
 [[gnu::always_inline]] inline sennit_status even(const char* function, const Arguments& arguments, sennit_comm comm,
                                                  sennit_stream stream) {
-  return guarded(function, [&] {
-    issue(comm, stream, [&](Communicator& entered) { return build<collective>(entered, arguments); });
-  });
+  return guarded(
+      function, [&]() __attribute__((always_inline)) {
+        if (runs_at_once(stream) && try_express<collective>(*Entered(comm), arguments)) return;
+        issue_even<collective>(arguments, comm, stream);
+      });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ inline constexpr sennit_op kFirstCreatedOp = 256;
 // Throws unless `op` is a live operation of this communicator's.
 std::optional<PremulSum>& created_op(Communicator& comm, sennit_op op);
 
-inline Type checked_type(sennit_datatype type) {
+[[gnu::always_inline]] inline Type checked_type(sennit_datatype type) {
   if (type < 0 || type >= kTypeCount) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT, "the type {} is not valid. Pass one of the sennit_datatype constants.", type);
   }
@@ -21,7 +21,7 @@ inline Type checked_type(sennit_datatype type) {
 }
 
 // Fills in the binding's arithmetic.
-inline void bind_op(Communicator& comm, sennit_op op, Type type, Binding& binding) {
+[[gnu::always_inline]] inline void bind_op(Communicator& comm, sennit_op op, Type type, Binding& binding) {
   binding.type = type;
   if (op >= 0 && op < kBuiltInOpCount) [[likely]] {
     binding.op = static_cast<Op>(op);
@@ -52,7 +52,7 @@ inline int checked_rank(const Communicator& comm, const char* role, int rank) {
 }
 
 // `count` elements in bytes, such that `copies` times as many still fit in memory.
-inline size_t checked_bytes(const char* what, size_t count, Type type, size_t copies = 1) {
+[[gnu::always_inline]] inline size_t checked_bytes(const char* what, size_t count, Type type, size_t copies = 1) {
   ptrdiff_t total = 0;
   if (__builtin_mul_overflow(count, size_of(type) * copies, &total)) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT, "the {} {} of {} overflows the address space. Is it negative, or in bytes?",
@@ -61,7 +61,8 @@ inline size_t checked_bytes(const char* what, size_t count, Type type, size_t co
   return count * size_of(type);
 }
 
-inline std::byte* checked_buffer(const char* role, const void* pointer, size_t bytes, size_t alignment) {
+[[gnu::always_inline]] inline std::byte* checked_buffer(const char* role, const void* pointer, size_t bytes,
+                                                        size_t alignment) {
   const auto address = reinterpret_cast<uintptr_t>(pointer);
   if (bytes == 0) return static_cast<std::byte*>(const_cast<void*>(pointer));
   if (pointer == nullptr) {

@@ -11,16 +11,21 @@ struct Call {
   Binding binding;
   Algorithm algorithm{};
   Plan* plan = nullptr;   // null if there is nothing to move
-  uint64_t sequence = 0;  // set as a collective starts
+  uint64_t sequence = 0;  // a collective's number, from sign()
 
-  // Gives the call its number and signature. Whether there is anything to run.
-  bool start() {
+  bool is_to_itself() const { return is_point_to_point(shape.collective) && shape.root == comm->rank; }
+
+  [[gnu::always_inline]] void sign() {
     if (!is_point_to_point(shape.collective)) {
       sequence = comm->board.record({shape.kind(), shape.bytes});
       binding.signature = signature_of(sequence, shape);
     }
     comm->latest_algorithm = algorithm;
     comm->executor.forget_protocols();
+  }
+  // Whether there is anything to run.
+  bool start() {
+    sign();
     if (plan != nullptr) host::Executor::start(*plan);
     return plan != nullptr;
   }

@@ -30,6 +30,7 @@ class Waiter {
         spins_(std::any_of(chains.begin(), chains.end(), [](Chain& c) { return c.next->comm->crowded; }) ? 0 : kSpins) {
   }
 
+  bool is_fresh() const { return idle_turns_ == 0; }
   void note_progress() {
     idle_turns_ = 0;
     if (asleep_ != nullptr) std::exchange(asleep_, nullptr)->store(0, std::memory_order_relaxed);
@@ -107,12 +108,13 @@ class Waiter {
 };
 
 // Throws if the chain cannot go on.
-Progress advance(Chain& chain) {
+Progress advance(Chain& chain, bool patient) {
   Call& call = *chain.next;
   Communicator& comm = *call.comm;
   comm.throw_if_failed();
   if (!chain.running) chain.running = call.start();
-  const Progress progress = chain.running ? comm.executor.advance(*call.plan, call.binding, 0) : Progress::kDone;
+  const Progress progress =
+      chain.running ? comm.executor.advance(*call.plan, call.binding, patient ? polls_for(comm) : 0) : Progress::kDone;
   if (progress == Progress::kFailed) throw explain(call, comm.executor.fault());
   if (chain.suspicion && progress == Progress::kStalled) throw Error(*chain.suspicion);
   chain.suspicion.reset();
@@ -136,7 +138,7 @@ std::optional<Error> drive(std::span<Chain> chains, bool blocking, const std::fu
       Communicator& comm = *chain.next->comm;
       try {
         if (trouble) throw Error(*trouble);
-        if (advance(chain) == Progress::kStalled) continue;
+        if (advance(chain, unfinished == 1 && waiter.is_fresh()) == Progress::kStalled) continue;
       } catch (...) {
         const Error failure = fail_communicator(comm, current_error());
         if (!first_failure) first_failure = failure;
@@ -157,9 +159,14 @@ std::optional<Error> drive(std::span<Chain> chains, bool blocking, const std::fu
   return first_failure;
 }
 
-void finish_alone(Call& call, Progress so_far) {
-  if (so_far == Progress::kFailed) throw fail_communicator(*call.comm, explain(call, call.comm->executor.fault()));
-  Chain chain{&call, &call + 1, true};
+void run_alone(Call& call) {
+  call.comm->drain();
+  call.comm->throw_if_failed();
+  if (call.start()) finish_alone(call);
+}
+
+void finish_alone(Call& started) {
+  Chain chain{&started, &started + 1, true};
   if (const auto failure = drive({&chain, 1}, true, nullptr)) throw Error(*failure);
 }
 

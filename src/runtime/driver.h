@@ -21,18 +21,11 @@ struct Chain {
 // `blocking`: this is the caller's thread, so idle callbacks may run.
 std::optional<Error> drive(std::span<Chain> chains, bool blocking, const std::function<void(Communicator&)>& on_end);
 
-// Both throw the communicator's failure.
-void finish_alone(Call& call, host::Progress so_far);
+// How long a call waits in place for a peer that is in step, before the driver takes over.
+inline uint32_t polls_for(const Communicator& comm) { return comm.crowded ? 0 : 128; }
 
-inline void run_alone(Call& call) {
-  // A peer that is in step answers within this many looks, and then no clock is read.
-  constexpr uint32_t kPolls = 64;
-  Communicator& comm = *call.comm;
-  comm.drain();
-  comm.throw_if_failed();
-  if (!call.start()) return;
-  const host::Progress progress = comm.executor.advance(*call.plan, call.binding, comm.crowded ? 0 : kPolls);
-  if (progress != host::Progress::kDone) finish_alone(call, progress);
-}
+// For a blocking call outside a group. Both throw the communicator's failure.
+void run_alone(Call& call);
+void finish_alone(Call& started);
 
 }  // namespace sennit

@@ -2,6 +2,21 @@
 
 namespace sennit {
 
+void plan_call(Call& call) {
+  Communicator& comm = *call.comm;
+  const CallShape& shape = call.shape;
+  Binding& binding = call.binding;
+  call.algorithm = comm.selection.algorithm(shape);
+  call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
+  binding.chunk_bytes = comm.selection.chunk_bytes(shape, call.plan->widest_span);
+  comm.windows.locate(binding.input);
+  comm.windows.locate(binding.output);
+  // An output that was just read as the input, or is read again, is in the cache already.
+  const bool cached = call.plan->rereads_output ||
+                      (binding.in_place && (reduces(shape.collective) || shape.collective == Collective::kAllToAll));
+  binding.streaming = !cached && comm.selection.streams(binding.output.total_bytes);
+}
+
 bool defer(const Call& call, sennit_stream stream) {
   if (stream.kind == SENNIT_STREAM_CUDA) refuse_cuda("a CUDA stream");
   if (stream.kind != SENNIT_STREAM_BLOCKING && stream.kind != SENNIT_STREAM_HOST) {

@@ -64,19 +64,10 @@ constexpr Roles roles_in(Collective collective, bool is_root) {
 }
 
 // Requires the shape and both buffers.
-[[gnu::always_inline]] inline void plan_call(Call& call) {
-  Communicator& comm = *call.comm;
-  const CallShape& shape = call.shape;
-  Binding& binding = call.binding;
-  call.algorithm = comm.selection.algorithm(shape);
-  call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
-  binding.chunk_bytes = comm.selection.chunk_bytes(shape, call.plan->widest_span);
-  comm.windows.locate(binding.input);
-  comm.windows.locate(binding.output);
-  // An output that was just read as the input, or is read again, is in the cache already.
-  const bool cached = call.plan->rereads_output ||
-                      (binding.in_place && (reduces(shape.collective) || shape.collective == Collective::kAllToAll));
-  binding.streaming = !cached && comm.selection.streams(binding.output.total_bytes);
+void plan_call(Call& call);
+
+inline bool runs_at_once(sennit_stream stream) {
+  return stream.kind == SENNIT_STREAM_BLOCKING && Group::open_on_this_thread() == nullptr;
 }
 
 // For all but a blocking call outside a group. Returns whether a group must still be ended once the communicator is
@@ -85,14 +76,11 @@ bool defer(const Call& call, sennit_stream stream);
 
 // `build` takes the entered communicator and returns the call.
 template <class Build>
-[[gnu::always_inline]] inline void issue(sennit_comm comm, sennit_stream stream, const Build& build) {
+void issue(sennit_comm comm, sennit_stream stream, const Build& build) {
   {
     const Entered entered(comm);
     Call call = build(*entered);
-    const bool to_itself = is_point_to_point(call.shape.collective) && call.shape.root == entered->rank;
-    if (stream.kind == SENNIT_STREAM_BLOCKING && Group::open_on_this_thread() == nullptr && !to_itself) [[likely]] {
-      return run_alone(call);
-    }
+    if (runs_at_once(stream) && !call.is_to_itself()) return run_alone(call);
     if (!defer(call, stream)) return;
   }
   Group::of_this_thread().end();

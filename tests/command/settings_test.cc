@@ -31,6 +31,12 @@ TEST(SettingsCommand, MarkdownHoldsDefaultsWhateverIsSet) {
               HasSubstr("\n| `SENNIT_LOG` | `error`, `warn`, `info`, `debug` | `warn` | "));
 }
 
+TEST(SettingsCommand, TheManualHoldsTheSameTable) {
+  const std::string table = run("sennit settings --markdown").out;
+  ASSERT_FALSE(table.empty());
+  EXPECT_THAT(run("cat '" SENNIT_DOCS_DIR "/settings.md'").out, HasSubstr(table));
+}
+
 TEST(Command, PrintsItsVersion) {
   EXPECT_EQ(run("sennit --version").out,
             fmt::format("sennit {}.{}.{}\n", SENNIT_VERSION_MAJOR, SENNIT_VERSION_MINOR, SENNIT_VERSION_PATCH));

@@ -51,13 +51,13 @@ class Executor {
   // The heaviest protocol used since forget_protocols(), if any.
   std::optional<Protocol> protocol_used() const;
   void forget_protocols() { kinds_used_ = 0; }
+  void note_use(MessageKind kind) { kinds_used_ |= 1U << static_cast<int>(kind); }
   size_t memory_bytes() const { return bounces_.size() * setup_.slot_bytes; }
 
  private:
   class Transfer;
 
   Progress advance_lane(Plan& plan, BoundLane& lane, const Binding& binding, uint32_t polls);
-  void note_use(MessageKind kind) { kinds_used_ |= 1U << static_cast<int>(kind); }
   // A private buffer as large as a slot.
   std::byte* bounce(size_t number);
 
