@@ -1,0 +1,4 @@
+# For tests and tools: libsennit.so does not link it.
+sennit_part(verifier
+  SOURCES access.cc call.cc execution.cc expressions.cc finding.cc form.cc memory.cc pairing.cc result.cc verifier.cc
+  USES sennit_collectives)
