@@ -12,6 +12,7 @@ add_dependencies(command_test sennit_command sennit_saboteur)
 target_compile_options(command_test PRIVATE -O0)
 target_compile_definitions(command_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
+  SENNIT_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs"
   SENNIT_SABOTEUR="$<TARGET_FILE:sennit_saboteur>"
   SENNIT_MPIRUN="$<$<BOOL:${MPIEXEC_EXECUTABLE}>:${MPIEXEC_EXECUTABLE}>"
   SENNIT_SANITIZED=$<BOOL:${SENNIT_SANITIZE}>)
