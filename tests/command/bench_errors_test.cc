@@ -80,6 +80,13 @@ TEST(Bench, UnderALauncherOnlyOneRankExplains) {
   }
 }
 
+TEST(Bench, UnderSrunWhichEndsNoRankOnlyOneRankExplains) {
+  expect_one_error(
+      "export SLURM_STEP_ID=0 SLURM_NTASKS=2; for rank in 0 1; do SLURM_PROCID=$rank sennit bench reduce --ranks 2; "
+      "done",
+      2, "Drop --ranks");
+}
+
 TEST(Bench, EndsAndNamesARankThatIsKilled) {
   Command job("exec sennit bench barrier --ranks 2 -n 100000000");
   const std::string pid = words_of(job.await_lines(5)[4]).at(4);  // "#  rank  1  pid PID on ..."

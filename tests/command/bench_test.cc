@@ -172,6 +172,10 @@ TEST(Bench, JoinsTheJobOfSennitRun) {
   EXPECT_EQ(report.at("wrong"), 0);
 }
 
+TEST(Bench, StartsItsOwnRanksInASlurmBatchScript) {
+  EXPECT_EQ(report_of("SLURM_PROCID=0 SLURM_NTASKS=4 sennit bench barrier --ranks 3 -n 1").at("ranks"), 3);
+}
+
 TEST(Bench, JoinsTheJobOfMpirun) {
   if (SENNIT_SANITIZED) GTEST_SKIP() << "the release build covers mpirun";
   if (std::string_view(SENNIT_MPIRUN).empty()) {

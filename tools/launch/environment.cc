@@ -61,8 +61,11 @@ std::optional<Placement> placement_from_environment() {
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", true},
       {"PMI_RANK", "PMI_SIZE", true},
       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", false},
+      {"SLURM_PROCID", "SLURM_NTASKS", false},
   };
   for (const auto& launcher : kLaunchers) {
+    // A batch script has Slurm's variables too, but is no rank: only srun makes a step.
+    if (std::string_view(launcher.rank) == "SLURM_PROCID" && !variable("SLURM_STEP_ID")) continue;
     const char* rank = variable(launcher.rank);
     const char* size = variable(launcher.size);
     if (rank && size) return Placement{launcher.size, std::atoi(rank), std::atoi(size), launcher.failure_ends_job};

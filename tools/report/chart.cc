@@ -15,6 +15,7 @@ constexpr double kLeft = 64;
 constexpr double kRight = Chart::kWidth - 20;
 constexpr double kTop = 30;
 constexpr double kBottom = Chart::kHeight - 46;
+constexpr double kCharacterWidth = 6.5;
 constexpr const char* kGrid = R"(stroke="#dde1e6")";
 
 // Maps [low, high] onto [from, to] on the page. A logarithmic axis holds logarithms.
@@ -48,10 +49,11 @@ Axis size_axis(const std::vector<Curve>& curves) {
 Axis value_axis(const std::vector<Curve>& curves, bool logarithmic) {
   const auto [least, most] = range_of(curves, [](Curve::Point point) { return point.value; });
   if (logarithmic) return {std::floor(std::log10(least)), std::floor(std::log10(most)) + 1, 1, kBottom, kTop};
-  // Steps of 1, 2 or 5 times a power of ten, and at most eight of them.
-  const double decade = std::pow(10, std::floor(std::log10(most / 8)));
-  const double step = decade * (most <= 16 * decade ? 2 : most <= 40 * decade ? 5 : 10);
-  return {0, std::ceil(most / step) * step, step, kBottom, kTop};
+  // Steps of 1, 2 or 5 times a power of ten, and at most eight of them. The bands' labels go above the curves.
+  const double top = 1.12 * most;
+  const double decade = std::pow(10, std::floor(std::log10(top / 8)));
+  const double step = decade * (top <= 16 * decade ? 2 : top <= 40 * decade ? 5 : 10);
+  return {0, std::ceil(top / step) * step, step, kBottom, kTop};
 }
 
 std::string draw_bands(const std::vector<Band>& bands, const Axis& x) {
@@ -64,21 +66,29 @@ std::string draw_bands(const std::vector<Band>& bands, const Axis& x) {
     const double width = border(i + 1) - border(i);
     svg += fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"/>)", border(i), kTop, width,
                        kBottom - kTop, i % 2 ? "#eef2f7" : "#ffffff");
-    // A label that does not fit across its band runs down it.
     const double middle = border(i) + width / 2;
-    const bool fits = width > 6.2 * static_cast<double>(bands[i].label.size());
-    const std::string turn = fmt::format(R"svg(transform="rotate(90 {:.1f} {})" dy="4")svg", middle, kTop + 6);
-    if (!fits && width < 12) continue;
-    svg += svg_text(middle, kTop + (fits ? 15 : 6), bands[i].label,
-                    R"(font-size="11" fill="#667085" )" + (fits ? R"(text-anchor="middle")" : turn));
+    const auto& [algorithm, protocol] = bands[i].label;
+    const std::string style = R"(font-size="11" fill="#667085" )";
+    if (width > kCharacterWidth * static_cast<double>(std::max(algorithm.size(), protocol.size()))) {
+      svg += svg_text(middle, kTop + 14, algorithm, style + R"(text-anchor="middle")");
+      svg += svg_text(middle, kTop + 27, protocol, style + R"(text-anchor="middle")");
+    } else if (width > 2 * kCharacterWidth) {
+      svg += svg_text(middle, kTop + 6, fmt::format("{}, {}", algorithm, protocol),
+                      style + fmt::format(R"svg(dy="4" transform="rotate(90 {:.1f} {})")svg", middle, kTop + 6));
+    }
   }
   return svg;
+}
+
+std::string format_time(double microseconds) {
+  if (microseconds < 1e3) return fmt::format("{:g} µs", microseconds);
+  return microseconds < 1e6 ? fmt::format("{:g} ms", microseconds / 1e3) : fmt::format("{:g} s", microseconds / 1e6);
 }
 
 std::string draw_axes(const Axis& x, const Axis& y, bool logarithmic) {
   std::string svg;
   for (int i = 0; i <= x.steps(); ++i) {
-    const double at = x.low + i * x.step;
+    const double at = x.high - i * x.step;
     svg += svg_line(x.place(at), kBottom, x.place(at), kBottom + 5, R"(stroke="#667085")");
     svg +=
         svg_text(x.place(at), kBottom + 19, format_bytes(size_t{1} << static_cast<int>(at)), R"(text-anchor="middle")");
@@ -86,7 +96,7 @@ std::string draw_axes(const Axis& x, const Axis& y, bool logarithmic) {
   for (int i = 0; i <= y.steps(); ++i) {
     const double at = y.low + i * y.step;
     svg += svg_line(kLeft, y.place(at), kRight, y.place(at), kGrid);
-    const std::string label = fmt::format("{:.8g}", logarithmic ? std::pow(10, at) : at);
+    const std::string label = logarithmic ? format_time(std::pow(10, at)) : fmt::format("{:g}", at);
     svg += svg_text(kLeft - 8, y.place(at) + 4, label, R"(text-anchor="end")");
   }
   svg += svg_line(kLeft, kBottom, kRight, kBottom, R"(stroke="#667085")");
@@ -115,7 +125,8 @@ std::string Chart::draw(double left, double top) const {
   std::string svg = fmt::format("<g transform=\"translate({} {})\">\n", left, top);
   svg += svg_text(kLeft, kTop - 12, title, R"(font-size="14" font-weight="bold")");
   svg += draw_bands(bands, x) + draw_axes(x, y, logarithmic);
-  for (const Curve& curve : curves) svg += draw_curve(curve, x, y, logarithmic);
+  // Backwards, so that the first curve lies on top.
+  for (auto curve = curves.rbegin(); curve != curves.rend(); ++curve) svg += draw_curve(*curve, x, y, logarithmic);
   return svg + "</g>\n";
 }
 

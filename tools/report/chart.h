@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sennit::command {
@@ -23,8 +24,8 @@ struct Curve {
 // A labelled range of sizes, from `first_bytes` up to the next band.
 struct Band {
   double first_bytes;
-  double previous_bytes;  // the last size of the band before; the border lies between the two
-  std::string label;
+  double previous_bytes;                      // the last size of the band before; the border lies between the two
+  std::pair<std::string, std::string> label;  // algorithm and protocol
 };
 
 struct Chart {
@@ -32,7 +33,7 @@ struct Chart {
   static constexpr double kHeight = 390;
 
   std::string title;
-  bool logarithmic;
+  bool logarithmic;           // for times, in microseconds
   std::vector<Curve> curves;  // at least one point in all
   std::vector<Band> bands;
 

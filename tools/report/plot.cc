@@ -49,7 +49,7 @@ std::vector<Band> method_bands(const Series& series) {
   std::vector<Band> bands;
   double previous = 0;
   for (const Row* row : series.rows) {
-    const std::string label = row->out_of_place.algorithm + ", " + row->out_of_place.protocol;
+    const std::pair label(row->out_of_place.algorithm, row->out_of_place.protocol);
     const auto bytes = static_cast<double>(row->what.bytes);
     if (bands.empty() || bands.back().label != label) bands.push_back({bytes, previous, label});
     previous = bytes;
@@ -82,7 +82,7 @@ std::string heading(const Results& results) {
 std::string svg_plot(const Results& results) {
   // One rank uses no bus.
   const bool alone = results.processes.size() == 1;
-  Chart latency{"Latency (µs)", true, {}, {}};
+  Chart latency{"Latency", true, {}, {}};
   Chart bandwidth{alone ? "Algorithm bandwidth (GB/s)" : "Bus bandwidth (GB/s)", false, {}, {}};
   const std::vector<Series> all = split_into_series(results);
   if (all.size() == 1) latency.bands = bandwidth.bands = method_bands(all[0]);
