@@ -52,7 +52,7 @@ TEST(Bench, FailsBeforeMeasuringIfItCouldNotFinish) {
 }
 
 TEST(Bench, ReportsAnAllocationThatFails) {
-  if (SENNIT_SANITIZED) GTEST_SKIP() << "sanitizers need unlimited address space";
+  if (kSanitizedBuild) GTEST_SKIP() << "sanitizers need unlimited address space";
   expect_one_error("ulimit -v 250000; sennit bench reduce --ranks 2 -b 256M", 2, "cannot allocate a buffer of 256 MiB");
 }
 

@@ -177,7 +177,7 @@ TEST(Bench, StartsItsOwnRanksInASlurmBatchScript) {
 }
 
 TEST(Bench, JoinsTheJobOfMpirun) {
-  if (SENNIT_SANITIZED) GTEST_SKIP() << "the release build covers mpirun";
+  if (kSanitizedBuild) GTEST_SKIP() << "the release build covers mpirun";
   if (std::string_view(SENNIT_MPIRUN).empty()) {
     ASSERT_STRNE(std::getenv("CI"), "true") << "mpirun is missing";
     GTEST_SKIP() << "mpirun is not installed";

@@ -26,14 +26,13 @@ std::string read_all(const std::string& path) {
 int reopen(const Descriptor& file) { return open(path_of(file).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC); }
 
 std::vector<std::string> clean_environment() {
-  const std::string command_directory = std::filesystem::path(SENNIT_COMMAND).parent_path();
-  std::vector<std::string> kept{"PATH=" + command_directory + ':' + std::getenv("PATH")};
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view assignment = *entry;
-    if (assignment.starts_with("HOME=") || assignment.find("SAN_OPTIONS=") < assignment.find('='))
-      kept.emplace_back(*entry);
-  }
-  return kept;
+  const auto inherit = [](const std::string& name, const std::string& prefix = "") {
+    const char* value = std::getenv(name.c_str());
+    return name + '=' + prefix + (value ? value : "");
+  };
+  // ThreadSanitizer would sleep for a second in every rank that exits.
+  return {inherit("PATH", std::filesystem::path(SENNIT_COMMAND).parent_path().string() + ':'), inherit("HOME"),
+          inherit("ASAN_OPTIONS"), inherit("UBSAN_OPTIONS"), inherit("TSAN_OPTIONS", "atexit_sleep_ms=0:")};
 }
 
 }  // namespace

@@ -11,6 +11,8 @@
 
 namespace sennit::test {
 
+inline constexpr bool kSanitizedBuild = SENNIT_SANITIZERS[0] != '\0';
+
 struct Outcome {
   int status;  // as a shell gives it
   std::string out;
