@@ -1,0 +1,14 @@
+sennit_test(api_test
+  SOURCES abort_test.cc arithmetic_test.cc bad_arguments_test.cc bad_init_test.cc conformance_test.cc
+    dead_peer_test.cc fork_test.cc group_test.cc init_env_test.cc init_test.cc launch_test.cc lifetime_test.cc
+    mismatch_test.cc point_to_point_test.cc random_program_test.cc sandbox_test.cc stream_test.cc thread_test.cc
+    window_test.cc
+  USES sennit_test_support)
+# The work happens in the library and in tests/support; optimising assertions only costs build time.
+target_compile_options(api_test PRIVATE -O0)
+
+# The sanitizers own malloc, and their shadow memory would swamp these measurements.
+if(NOT SENNIT_SANITIZE)
+  sennit_test(budget_test SOURCES budget_test.cc count_allocations.cc huge_test.cc USES sennit_test_support)
+  target_compile_options(budget_test PRIVATE -O1)
+endif()
