@@ -1,1 +1,1 @@
-sennit_part(control SOURCES board.cc launcher.cc lifeline.cc meeting.cc offer.cc socket.cc USES sennit_base)
+sennit_part(control SOURCES board.cc launcher.cc lifeline.cc meeting.cc offer.cc rank_claim.cc socket.cc USES sennit_base)

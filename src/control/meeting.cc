@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <optional>
 
 #include "base/error.h"
@@ -39,9 +37,6 @@ constexpr double kSecondsOfGrace = 2;
 constexpr double kSecondsForOneMessage = 5;
 
 std::string meeting_name(const Ticket& ticket) { return "sennit-meeting-" + ticket.name.hex(); }
-std::string claim_name(const Ticket& ticket, int rank) {
-  return fmt::format("sennit-rank-{}-{}", ticket.name.hex(), rank);
-}
 
 std::string describe_duplicate(int rank, int first_pid, int second_pid) {
   return fmt::format(
@@ -67,8 +62,9 @@ Meeting::Meeting(const Invitation& invitation, double timeout_seconds)
     : invitation_(invitation),
       timeout_seconds_(timeout_seconds),
       deadline_(now_seconds() + timeout_seconds),
-      warn_at_(now_seconds() + kSecondsBeforeWarning) {
-  claim_rank();
+      warn_at_(now_seconds() + kSecondsBeforeWarning),
+      claim_(try_claim(invitation.ticket, invitation.rank, invitation.reusable)) {
+  if (claim_ == nullptr) refuse_duplicate();
   const std::string name = meeting_name(invitation_.ticket);
   for (;; pause_briefly()) {
     if (Descriptor listener = try_listen(name)) {
@@ -80,24 +76,8 @@ Meeting::Meeting(const Invitation& invitation, double timeout_seconds)
   }
 }
 
-void Meeting::claim_rank() {
-  struct Held {
-    std::mutex mutex;
-    std::map<std::string, std::weak_ptr<const Descriptor>> claims;
-  };
-  const std::string name = claim_name(invitation_.ticket, invitation_.rank);
-  {
-    Held& held = per_process<Held>();
-    const std::lock_guard lock(held.mutex);
-    if (invitation_.reusable && (claim_ = held.claims[name].lock())) return;
-    if (Descriptor listener = try_listen(name)) {
-      claim_ = std::make_shared<const Descriptor>(std::move(listener));
-      if (invitation_.reusable) held.claims[name] = claim_;
-      return;
-    }
-  }
-  const Descriptor holder = try_connect(name);
-  const int first_claimant = holder ? peer_pid(holder) : 0;
+void Meeting::refuse_duplicate() const {
+  const int first_claimant = find_claimant(invitation_.ticket, invitation_.rank).value_or(0);
   // The others may be waiting for the rank that this process should have been.
   for (int attempt = 0; attempt < 100; ++attempt, pause_briefly()) {
     if (const Descriptor connection = try_connect(meeting_name(invitation_.ticket))) {
@@ -235,8 +215,8 @@ std::string Meeting::name_missing_ranks() const {
   std::vector<int> missing;
   for (int rank = 0; rank < invitation_.size; ++rank) {
     if (rank == invitation_.rank) continue;
-    const bool present = guests_.empty() ? static_cast<bool>(try_connect(claim_name(invitation_.ticket, rank)))
-                                         : static_cast<bool>(guests_[rank]);
+    const bool present =
+        guests_.empty() ? find_claimant(invitation_.ticket, rank).has_value() : static_cast<bool>(guests_[rank]);
     if (!present) missing.push_back(rank);
   }
   return missing.empty() ? "some ranks" : name_ranks(missing);

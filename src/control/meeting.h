@@ -1,11 +1,10 @@
 // How ranks that share only a ticket find each other. They may come in any order: the first one hosts the rest.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "control/offer.h"
+#include "control/rank_claim.h"
 #include "sennit/sennit.h"
 
 namespace sennit {
@@ -18,9 +17,6 @@ struct Invitation {
   bool reusable = false;
 };
 
-// While it lives, any other process that claims the same rank of the same ticket is refused at once.
-using RankClaim = std::shared_ptr<const Descriptor>;
-
 class Meeting {
  public:
   // Returns once all ranks are there. Throws if they disagree, or some are still missing at the timeout.
@@ -32,7 +28,7 @@ class Meeting {
  private:
   struct Arrival;
 
-  void claim_rank();
+  [[noreturn]] void refuse_duplicate() const;
   void host(Descriptor listener);
   bool visit(Descriptor connection);
   void hear_verdict(double deadline);

@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "collectives/selection.h"
 #include "control/board.h"
-#include "control/meeting.h"
+#include "control/rank_claim.h"
 #include "kernels/host/executor.h"
 #include "runtime/options.h"
 #include "runtime/planner.h"

@@ -1,6 +1,7 @@
 // Forms a communicator over any all-gather, which it calls twice.
 #pragma once
 
+#include "control/meeting.h"
 #include "runtime/agreement.h"
 #include "runtime/communicator.h"
 
