@@ -34,8 +34,9 @@ struct Operand {
   Loan loan = Loan::kNever;
 };
 
-// Every destination receives the fold of the sources, in their order; one source is a copy. A Move starts once each of
-// its messages has arrived and each of its links has room.
+// Every destination receives the fold of the sources, in their order; one source is a copy. At most one source is not a
+// link. A Move starts once each of its messages has arrived and each of its links has room, and may send a loan before
+// it serves its other destinations. In place, a copy of the input to the output writes nothing.
 struct Move {
   Index block;
   std::vector<Operand> sources;
