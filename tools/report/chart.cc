@@ -126,7 +126,7 @@ std::string Chart::draw(double left, double top) const {
   svg += svg_text(kLeft, kTop - 12, title, R"(font-size="14" font-weight="bold")");
   svg += draw_bands(bands, x) + draw_axes(x, y, logarithmic);
   // Backwards, so that the first curve lies on top.
-  for (auto curve = curves.rbegin(); curve != curves.rend(); ++curve) svg += draw_curve(*curve, x, y, logarithmic);
+  for (size_t i = curves.size(); i-- > 0;) svg += draw_curve(curves[i], x, y, logarithmic);
   return svg + "</g>\n";
 }
 
