@@ -1,6 +1,7 @@
 #include "communicator.h"
 
 #include <climits>
+#include <thread>
 
 namespace sennit::mpi {
 namespace {
@@ -26,7 +27,14 @@ class Bootstrap {
 
   // The union of all ranks' votes. The first round in which some rank is not gathering is the last.
   int vote(int mine) {
-    if (!cut_short() && PMPI_Allreduce(&mine, &votes_, 1, MPI_INT, MPI_BOR, comm_) != MPI_SUCCESS) votes_ = kFailed;
+    if (cut_short()) return votes_;
+    MPI_Request request = MPI_REQUEST_NULL;
+    int error = PMPI_Iallreduce(&mine, &votes_, 1, MPI_INT, MPI_BOR, comm_, &request);
+    // MPI's own wait would spin, while init's helper threads need the core that this rank is bound to.
+    for (int done = 0; error == MPI_SUCCESS && done == 0; error = PMPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
+      std::this_thread::yield();
+    }
+    if (error != MPI_SUCCESS) votes_ = kFailed;
     return votes_;
   }
 

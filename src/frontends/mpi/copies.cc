@@ -39,19 +39,22 @@ int broadcast_bytes(void* data, size_t bytes, int root, Communicator& comm) {
   return comm.rank() == root ? MPI_SUCCESS : unpack(scratch.get(), bytes, buffer, comm);
 }
 
-// Gathers each rank's `block` bytes into plain memory at `output`.
-[[gnu::always_inline]] inline int gather_bytes(const TypedBuffer& send, const Layout& layout, void* output,
-                                               size_t block, Communicator& comm) {
+// Gathers each rank's `block` bytes. A null output is left for Sennit to refuse.
+[[gnu::always_inline]] inline int gather_bytes(const void* input, void* output, size_t block, Communicator& comm) {
   void* own_block = block_at(output, comm.rank(), block);
-  const void* input = displaced(send.address, layout.first);
-  const bool writable = output != nullptr;  // if not, Sennit refuses the call, unless it is empty
-  if (writable && !layout.is_packed(send.count)) {
-    if (const int error = pack(send, own_block, block, comm)) return comm.abandon(error);
-    input = own_block;
-  } else if (writable && input != own_block && overlap(input, block, output, block * comm.size())) {
+  if (input != own_block && overlap(input, block, output, block * comm.size()) && output != nullptr) [[unlikely]] {
     input = std::memmove(own_block, input, block);  // Open MPI puts up with this, and Sennit would not
   }
   return comm.finish(kAllgather, sennit_all_gather(input, output, block, SENNIT_UINT8, comm.sennit(), SENNIT_BLOCKING));
+}
+
+int pack_and_gather(const TypedBuffer& send, const Layout& layout, void* output, size_t block, Communicator& comm) {
+  void* input = displaced(send.address, layout.first);
+  if (!layout.is_packed(send.count) && output != nullptr) {
+    input = block_at(output, comm.rank(), block);
+    if (const int error = pack(send, input, block, comm)) return comm.abandon(error);
+  }
+  return gather_bytes(input, output, block, comm);
 }
 
 TypedBuffer block_of(int rank, const TypedBuffer& first_block, const Layout& layout) {
@@ -59,16 +62,42 @@ TypedBuffer block_of(int rank, const TypedBuffer& first_block, const Layout& lay
           first_block.type};
 }
 
-[[gnu::noinline]] int gather_packed(const TypedBuffer& send, const Layout& send_layout, const TypedBuffer& receive,
-                                    const Layout& receive_layout, size_t block, Communicator& comm) {
+int gather_and_unpack(const TypedBuffer& send, const Layout& send_layout, const TypedBuffer& receive,
+                      const Layout& receive_layout, size_t block, Communicator& comm) {
   const size_t bytes = times(block, comm.size());
   const Scratch scratch = allocate_scratch(bytes);
   if (!scratch) return comm.abandon_for_memory(kAllgather, bytes);
-  int error = gather_bytes(send, send_layout, scratch.get(), block, comm);
+  int error = pack_and_gather(send, send_layout, scratch.get(), block, comm);
   for (int rank = 0; rank < comm.size() && error == MPI_SUCCESS; ++rank) {
     error = unpack(block_at(scratch.get(), rank, block), block, block_of(rank, receive, receive_layout), comm);
   }
   return error;
+}
+
+[[gnu::noinline]] int gather_any_types(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                                       int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  Communicator* served = find_communicator(comm);
+  const bool in_place = sendbuf == MPI_IN_PLACE;
+  if (served != nullptr && is_plausible(recvcount, recvtype) && recvbuf != MPI_IN_PLACE &&
+      (in_place || is_plausible(sendcount, sendtype))) {
+    const TypedBuffer receive = {recvbuf, recvcount, recvtype};
+    Layout receive_layout;
+    if (const int error = find_layout(recvtype, comm, receive_layout)) return error;
+    const TypedBuffer send = in_place ? block_of(served->rank(), receive, receive_layout)
+                                      : TypedBuffer{const_cast<void*>(sendbuf), sendcount, sendtype};
+    Layout send_layout = receive_layout;
+    if (send.type != recvtype) {
+      if (const int error = find_layout(send.type, comm, send_layout)) return error;
+    }
+    const size_t block = times(receive_layout.bytes, recvcount);
+    if (times(send_layout.bytes, send.count) == block && served->ready()) {
+      return receive_layout.is_packed(static_cast<size_t>(recvcount) * served->size())
+                 ? pack_and_gather(send, send_layout, displaced(recvbuf, receive_layout.first), block, *served)
+                 : gather_and_unpack(send, send_layout, receive, receive_layout, block, *served);
+    }
+  }
+  count_passed();
+  return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 }  // namespace
@@ -90,28 +119,16 @@ SENNIT_MPI_EXPORT int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, 
 
 SENNIT_MPI_EXPORT int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  // A short cut for the usual call, with one predefined type. It makes the same Sennit call as the general path.
   Communicator* served = find_communicator(comm);
+  const PredefinedType* type = served != nullptr ? predefined_types.find(recvtype) : nullptr;
   const bool in_place = sendbuf == MPI_IN_PLACE;
-  if (served != nullptr && is_plausible(recvcount, recvtype) && recvbuf != MPI_IN_PLACE &&
-      (in_place || is_plausible(sendcount, sendtype))) {
-    const TypedBuffer receive = {recvbuf, recvcount, recvtype};
-    Layout receive_layout;
-    if (const int error = find_layout(recvtype, comm, receive_layout)) return error;
-    const TypedBuffer send = in_place ? block_of(served->rank(), receive, receive_layout)
-                                      : TypedBuffer{const_cast<void*>(sendbuf), sendcount, sendtype};
-    Layout send_layout = receive_layout;
-    if (send.type != recvtype) {
-      if (const int error = find_layout(send.type, comm, send_layout)) return error;
-    }
-    const size_t block = times(receive_layout.bytes, recvcount);
-    if (times(send_layout.bytes, send.count) == block && served->ready()) {
-      return receive_layout.is_packed(static_cast<size_t>(recvcount) * served->size())
-                 ? gather_bytes(send, send_layout, displaced(recvbuf, receive_layout.first), block, *served)
-                 : gather_packed(send, send_layout, receive, receive_layout, block, *served);
-    }
+  if (type != nullptr && recvcount >= 0 && recvbuf != MPI_IN_PLACE &&
+      (in_place || (sendtype == recvtype && sendcount == recvcount)) && served->sennit() != nullptr) {
+    const size_t block = static_cast<size_t>(recvcount) * type->bytes;
+    return gather_bytes(in_place ? block_at(recvbuf, served->rank(), block) : sendbuf, recvbuf, block, *served);
   }
-  count_passed();
-  return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return gather_any_types(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 }  // namespace sennit::mpi

@@ -1,4 +1,7 @@
 // A Sennit communicator follows its MPI communicator from first use to the end, and no further.
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -146,6 +149,28 @@ TEST(Communicators, ThreadsCreateUseAndFreeThemAtOnce) {
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_TRUE(calls.were(kThreads * kRounds * 4, 0));
+}
+
+TEST(Communicators, OneRankWithoutDescriptorsTakesAllToMpi) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs free descriptors to check the type of an exception";
+#endif
+  MPI_Comm copy = duplicate();
+  rlimit usual = {};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit lowered = {256, usual.rlim_max};
+  std::vector<int> taken;
+  if (rank_in() == size_of() - 1) {
+    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &lowered), 0);
+    for (int next = dup(STDERR_FILENO); next >= 0; next = dup(STDERR_FILENO)) taken.push_back(next);
+  }
+  const Calls calls;
+  expect_right_sum(copy);
+  for (const int descriptor : taken) close(descriptor);
+  setrlimit(RLIMIT_NOFILE, &usual);
+  expect_right_sum(copy);
+  EXPECT_TRUE(calls.were(0, 2));
+  MPI_Comm_free(&copy);
 }
 
 // Leaves a collective for MPI_Finalize to run, as libraries do to clean up.
