@@ -161,8 +161,8 @@ bool Meeting::visit(Descriptor connection) {
       !receive_all(connection, &host_rank_, sizeof host_rank_, deadline_)) {
     return false;
   }
-  // The host came first, so its verdict is due first, unless it has a longer timeout.
-  if (!wait_readable(connection, deadline_)) throw Error(SENNIT_ERROR_TIMEOUT, describe_timeout());
+  // Ranks that start together time out together. One that left before the verdict would be blamed for the failure.
+  if (!wait_readable(connection, deadline_ + kSecondsOfGrace)) throw Error(SENNIT_ERROR_TIMEOUT, describe_timeout());
   host_ = std::move(connection);
   hear_verdict(now_seconds() + kSecondsForOneMessage);
   return true;
