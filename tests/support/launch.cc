@@ -136,3 +136,7 @@ void launch(int ranks, RanksAs mode, const RankBody& body, std::chrono::millisec
 }
 
 }  // namespace sennit::test
+
+// By default every process sleeps for a second as it exits.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer's name
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_options() { return "atexit_sleep_ms=0"; }
