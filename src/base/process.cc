@@ -59,7 +59,10 @@ std::string host_name() {
 
 uint64_t machine_id() {
   std::string boot;
-  if (!std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot)) boot = host_name();
+  if (!std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot)) {
+    if (errno == EMFILE || errno == ENFILE) fail_system("identify this machine");
+    boot = host_name();
+  }
   struct stat network {};
   stat("/proc/self/ns/net", &network);
   return hash_text(fmt::format("{} {}", boot, network.st_ino));

@@ -28,10 +28,10 @@ class Selection {
     const Row& row = rows_[static_cast<int>(shape.collective)][is_narrow_float(shape.type)];
     return !shape.uneven && shape.bytes <= row.small_up_to ? row.small : row.large;
   }
-  size_t chunk_bytes(const CallShape& shape, uint32_t widest_span) const;
+  size_t chunk_bytes(uint32_t widest_span) const;
   // Whether to write an output of this size past the caches.
   bool streams(size_t output_bytes) const { return output_bytes >= stream_from_; }
-  // Calls below this size run as one-shot, in a single chunk that is never lent.
+  // Calls below this size run as one-shot, in a single chunk that is neither shared nor lent.
   size_t simple_below(Collective collective) const { return simple_below_[static_cast<int>(collective)]; }
   const ProtocolLimits& limits() const { return limits_; }
 
@@ -48,8 +48,6 @@ class Selection {
   ProtocolLimits limits_;
   size_t largest_chunk_;
   size_t stream_from_;
-  bool pipelines_;
-  size_t parts_, least_;
 };
 
 }  // namespace sennit

@@ -39,7 +39,7 @@ constexpr Launcher kOpenMpi{
     {"PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}};
 constexpr Launcher kHydra{"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", nullptr, {"PMI_PORT"}};
 constexpr Launcher kSlurm{
-    "SLURM_PROCID", "SLURM_NTASKS", nullptr, "SLURM_STEP_NUM_NODES", {"SLURM_JOB_ID", "SLURM_STEP_ID"}};
+    "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", nullptr, "SLURM_STEP_NUM_NODES", {"SLURM_JOB_ID", "SLURM_STEP_ID"}};
 
 const Launcher* find_launcher() {
   if (variable(kTorchrun.rank) != nullptr || variable(kTorchrun.size) != nullptr) return &kTorchrun;

@@ -53,6 +53,7 @@ struct Binding {
 // Where the protocols change over, in bytes.
 struct ProtocolLimits {
   size_t packet_up_to;      // a message; equal on all ranks
+  size_t share_from;        // a block that goes to every peer; equal on all ranks
   size_t lend_mapped_from;  // a block that the peer can map
   size_t lend_copied_from;  // a block that the peer must ask the kernel for
 };

@@ -8,7 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "protocol/link_memory.h"
+#include "protocol/peer.h"
+#include "protocol/store_choice.h"
 
 namespace sennit {
 
@@ -22,22 +23,6 @@ namespace sennit {
   if (bytes >= 4) return bytes >= 8 ? copy_ends(8) : copy_ends(4);
   if (bytes != 0) return bytes >= 2 ? copy_ends(2) : copy_ends(1);
 }
-
-// What a link needs from its transport. Calls that return an int return 0 or an errno.
-class Peer {
- public:
-  virtual ~Peer() = default;
-  // Backs part of the link's memory before its first write.
-  virtual int reserve(std::byte* start, size_t bytes) = 0;
-  // A lent address as this process sees it, or null if only read() reaches it.
-  virtual std::byte* map(const Address& address) = 0;
-  virtual int read(const Address& address, std::byte* into, size_t bytes) = 0;
-  virtual void wake() = 0;
-
-  int rank = 0;
-  bool shares_process = false;
-  const std::atomic<uint32_t>* asleep = nullptr;  // non-zero while the peer wants wake()
-};
 
 // One thread at a time. Nothing here waits: ask first, then act.
 class Link {
@@ -70,10 +55,12 @@ class Link {
     return free_count_ != 0;
   }
   bool has_reserved_slot(size_t bytes) { return has_slot() && bytes <= reserved_[free_[free_count_ - 1]]; }
-  bool loans_are_back() {
-    if (acknowledged_ < loans_end_) fetch_receipt();
-    return acknowledged_ >= loans_end_;
+  // Whether the peer is done with the first `cells` sent.
+  bool has_consumed(uint64_t cells) {
+    if (acknowledged_ < cells) fetch_receipt();
+    return acknowledged_ >= cells;
   }
+  bool loans_are_back() { return has_consumed(loans_end_); }
 
   [[gnu::always_inline]] void send_packet(uint64_t signature, const std::byte* data, size_t bytes) {
     for (; bytes > kCellBytes; data += kCellBytes, bytes -= kCellBytes) {
@@ -82,17 +69,27 @@ class Link {
     post(signature, MessageKind::kPacket, data, bytes);
     nudge();
   }
-  // The slot to fill and send. Requires has_slot().
-  uint8_t take_slot() { return free_[--free_count_]; }
+  // Whether this end has just read the next slot. Both require has_slot().
+  bool next_slot_is_warm() const { return top_is_warm_; }
+  // The slot to fill and send.
+  uint8_t take_slot() {
+    top_is_warm_ = false;
+    return free_[--free_count_];
+  }
+  StoreChoice& store_choice() { return store_choice_; }
   int reserve_slot(uint8_t number, size_t bytes) {
-    if (bytes <= reserved_[number]) return 0;
-    reserved_[number] = static_cast<uint32_t>(bytes);
-    return peer_->reserve(slot(number), bytes);
+    return reserve_once(*peer_, slot(number), bytes, reserved_[number]);
   }
   void send_slot(uint64_t signature, uint8_t number) {
     const StagedNote note{number, receipt(), received_};
     post(signature, MessageKind::kStaged, &note, sizeof note);
     nudge();
+  }
+  // Returns the argument for has_consumed().
+  uint64_t send_shared(uint64_t signature, const Address& slot) {
+    post(signature, MessageKind::kShared, &slot, sizeof slot);
+    nudge();
+    return sent_;
   }
   // An answered loan is back when its answer arrives.
   void send_loan(uint64_t signature, const LoanNote& note, bool answered) {
@@ -120,7 +117,7 @@ class Link {
   int64_t signature_excess(uint64_t expected) const {
     return static_cast<int64_t>(header() - (expected << kSignatureShift)) >> kSignatureShift;
   }
-  MessageKind kind() const { return static_cast<MessageKind>(header() >> 1 & 3); }
+  MessageKind kind() const { return static_cast<MessageKind>(header() >> 1 & 7); }
   [[gnu::always_inline]] void unpack(std::byte* to, size_t bytes) const {
     const Cell* cells = in_->cells;
     uint64_t at = received_;
@@ -135,6 +132,7 @@ class Link {
     unpack(gathered_, bytes);
     return gathered_;
   }
+  const std::byte* shared_slot() const { return peer_->map(note<Address>()); }
   LoanNote loan() const { return note<LoanNote>(); }
   // Returns the message's slot, and trades a free one for it, so that the take_slot() after this gets the same: a Move
   // that answers on the same link works in place.
@@ -145,7 +143,8 @@ class Link {
       peer_receipt_ = staged.receipt;
     }
     to_hand_back_ = static_cast<uint8_t>(staged.slot);
-    if (has_slot()) std::swap(to_hand_back_, free_[free_count_ - 1]);
+    top_is_warm_ = has_slot();
+    if (top_is_warm_) std::swap(to_hand_back_, free_[free_count_ - 1]);
     return slot(staged.slot);
   }
   // Ends the reading of a message.
@@ -214,7 +213,9 @@ class Link {
   uint8_t free_[kLinkDepth]{};  // a stack, warmest on top
   uint8_t free_count_ = kLinkDepth;
   uint8_t to_hand_back_ = 0;
+  bool top_is_warm_ = false;
   uint32_t reserved_[kSlotCount]{};
+  StoreChoice store_choice_;
   alignas(kCacheLine) std::byte gathered_[kMaxPacketBytes];
 };
 

@@ -27,17 +27,18 @@ inline constexpr int kSlotCount = 2 * kLinkDepth;
 enum class MessageKind : uint8_t {
   kPacket,  // the data is in this cell and the following ones
   kStaged,  // the cell holds a StagedNote
+  kShared,  // the cell holds the Address of a slot in the sender's outbox
   kLoan,    // the cell holds a LoanNote
   kPlaced,  // the answer to a loan, already written where its note asked
 };
 
 // The sender stores `header` with release after the payload and any data that it names; the receiver loads it with
-// acquire. Bit 0 flips with each lap of the ring, bits 1 and 2 are the kind, and the rest is the signature.
+// acquire. Bit 0 flips with each lap of the ring, bits 1 to 3 are the kind, and the rest is the signature.
 struct alignas(kCacheLine) Cell {
   std::atomic<uint64_t> header;
   std::byte payload[kCellBytes];
 };
-inline constexpr int kSignatureShift = 3;
+inline constexpr int kSignatureShift = 4;
 
 // What a receiver has finished with. It stores this with release after its last read; the sender loads it with acquire.
 struct alignas(8) Receipt {
@@ -54,9 +55,9 @@ struct StagedNote {
   uint64_t cells_consumed;
 };
 
-// A place in the lender's memory.
+// A place in the sender's memory.
 struct Address {
-  enum Base : uint64_t { kNowhere, kWindows, kProcess } base = kNowhere;
+  enum Base : uint64_t { kNowhere, kSegment, kWindows, kProcess } base = kNowhere;
   uint64_t offset = 0;
 };
 

@@ -8,6 +8,8 @@
 
 namespace sennit {
 
+class Outbox;
+
 struct BoundLink {
   Link* link;
   uint32_t place = 0;  // a source: its index among the Move's sources
@@ -15,6 +17,7 @@ struct BoundLink {
   // Scribbled on while the Move runs.
   MessageKind kind{};
   uint8_t slot = 0;
+  bool slot_is_far = false;
   Address answer{};
   // A destination: the source on the same link, if there is one.
   const BoundLink* request = nullptr;
@@ -33,6 +36,7 @@ struct BoundMove {
   bool finishes = false;
   std::vector<BoundLink> receives;
   std::vector<BoundLink> sends;
+  Outbox* outbox = nullptr;  // set if it copies to every peer, and they are several
 
   bool is_sized_by_output() const { return writes_output || local_source == Space::kOutput; }
 };

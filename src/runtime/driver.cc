@@ -14,12 +14,16 @@ namespace {
 using host::Progress;
 
 constexpr uint32_t kSpins = 512;  // some tens of microseconds
+constexpr double kSecondsBeforeCallbacks = 50e-6;
 constexpr double kSecondsOfYielding = 2e-3;
+constexpr double kSlowYield = 1e-3, kSecondsWithoutYield = 50e-3;
 constexpr double kFirstSleep = 100e-6, kLongestSleep = 50e-3;
 // A thread sleeps on one communicator, and only polls any others.
 constexpr double kLongestSleepAmongSeveral = 500e-6;
 constexpr double kSecondsBetweenChecks = 10e-3;
 constexpr double kSecondsBeforeWarning = 60;
+
+thread_local double avoid_yield_until = 0;
 
 // Spins, then yields, then sleeps, for as long as nothing advances.
 class Waiter {
@@ -45,12 +49,13 @@ class Waiter {
       warn_at_ = now + kSecondsBeforeWarning;
     }
     if (now >= next_check_) check(now);
-    const bool stay_awake = blocking_ && run_idle_callbacks();
-    if (stay_awake || now - since_ < kSecondsOfYielding) {
-      sched_yield();
-    } else {
-      sleep();
-    }
+    // The chains get a look between a callback and a yield, since the callback may have yielded itself.
+    called_back_ = !called_back_ && blocking_ && now - since_ >= kSecondsBeforeCallbacks && run_idle_callbacks();
+    if (called_back_) return;
+    if (!stay_awake_ && (now - since_ >= kSecondsOfYielding || now < avoid_yield_until)) return sleep();
+    sched_yield();
+    // Beside a busy program a yield gives away a whole time slice, where a woken sleeper would run at once.
+    if (const double after = now_seconds(); after - now > kSlowYield) avoid_yield_until = after + kSecondsWithoutYield;
   }
 
  private:
@@ -65,15 +70,18 @@ class Waiter {
     }
   }
 
-  bool run_idle_callbacks() const {
-    bool stay_awake = false;
+  // Whether there were any.
+  bool run_idle_callbacks() {
+    bool any = stay_awake_ = false;
     const Communicator* previous = nullptr;
     for (const Chain& chain : chains_) {
       if (!chain.running || std::exchange(previous, chain.next->comm) == chain.next->comm) continue;
       const Options& options = chain.next->comm->options;
-      if (options.idle != nullptr) stay_awake |= options.idle(options.idle_user_data) != 0;
+      if (options.idle == nullptr) continue;
+      any = true;
+      stay_awake_ |= options.idle(options.idle_user_data) != 0;
     }
-    return stay_awake;
+    return any;
   }
 
   void sleep() {
@@ -98,6 +106,8 @@ class Waiter {
 
   std::span<Chain> chains_;
   bool blocking_;
+  bool called_back_ = false;
+  bool stay_awake_ = false;
   uint64_t spins_;
   uint64_t idle_turns_ = 0;
   double since_ = 0;

@@ -151,7 +151,7 @@ class Formation {
     bool may_read = true;
     for (const Hello& hello : hellos_) {
       parts_.neighbours.emplace_back(hello.rank, hello.pid, hello.process == hello_.process,
-                                     parts_.board->entry(hello.rank).asleep);
+                                     parts_.board->entry(hello.rank).asleep, parts_.segment->front());
       hosts.push_back(hello.host);
       may_read &= hello.may_read_processes;
     }

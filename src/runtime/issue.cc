@@ -8,7 +8,7 @@ void plan_call(Call& call) {
   Binding& binding = call.binding;
   call.algorithm = comm.selection.algorithm(shape);
   call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
-  binding.chunk_bytes = comm.selection.chunk_bytes(shape, call.plan->widest_span);
+  binding.chunk_bytes = comm.selection.chunk_bytes(call.plan->widest_span);
   comm.windows.locate(binding.input);
   comm.windows.locate(binding.output);
   // An output that was just read as the input, or is read again, is in the cache already.

@@ -23,10 +23,11 @@ Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   for (const Lane& lane : schedule.lanes) {
     BoundLane& bound = plan->lanes.emplace_back();
     for (const Move& move : unroll(schedule, lane)) {
-      const BoundMove& added = bound.moves.emplace_back(bind(move, lane.channel));
+      BoundMove& added = bound.moves.emplace_back(bind(move, lane.channel));
       for (const BoundLink& send : added.sends) {
         if (send.loan != Loan::kNever) bound.borrowers.push_back(send.link);
       }
+      if (algorithm == Algorithm::kOneShot && added.sends.size() > 1) added.outbox = outbox();
       most_operands = std::max({most_operands, move.sources.size(), move.destinations.size()});
       plan->widest_span = std::max(plan->widest_span, added.span);
       plan->rereads_output |= added.local_source == Space::kOutput;
@@ -82,8 +83,14 @@ Link* Planner::link(int peer, int channel) {
   return found->second.get();
 }
 
+Outbox* Planner::outbox() {
+  if (outbox_ == nullptr) outbox_ = segment_.open_outbox(rank_, graph_.size() - 1);
+  return outbox_.get();
+}
+
 size_t Planner::memory_bytes() const {
-  return links_.size() * (sizeof(Link) + segment_.layout().link_bytes / 2) + scratch_bytes_;
+  return links_.size() * (sizeof(Link) + segment_.layout().link_bytes / 2) +
+         (outbox_ != nullptr ? segment_.layout().outbox_bytes : 0) + scratch_bytes_;
 }
 
 }  // namespace sennit

@@ -32,6 +32,7 @@ class Planner {
   Plan& make_plan(Collective collective, Algorithm algorithm, int root);
   BoundMove bind(const Move& move, int channel);
   Link* link(int peer, int channel);
+  Outbox* outbox();
 
   const shm::Segment& segment_;
   int rank_;
@@ -39,6 +40,7 @@ class Planner {
   RankGraph graph_;
   std::unordered_map<int, std::unique_ptr<Link>> links_;
   std::vector<std::unique_ptr<Plan>> plans_[kCollectiveCount][kAlgorithmCount];
+  std::unique_ptr<Outbox> outbox_;
   size_t scratch_bytes_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "base/wait.h"
 #include "kernels/host/executor.h"
 #include "kernels/host/float_environment.h"
+#include "protocol/outbox.h"
 
 namespace sennit::host {
 
@@ -28,6 +29,8 @@ class Executor::Transfer {
     signature_ = binding.signature + block_bytes_;
     is_packet_ = bytes_ <= setup_.limits.packet_up_to;
     cells_ = is_packet_ ? Link::cells_for(bytes_) : 1;
+    shares_ = move_.outbox != nullptr && !is_packet_ && block_bytes_ >= setup_.limits.share_from &&
+              std::none_of(move_.sends.begin(), move_.sends.end(), [&](const BoundLink& send) { return lends(send); });
   }
 
   Progress run(uint32_t polls) {
@@ -76,8 +79,11 @@ class Executor::Transfer {
     }
     for (; ready < receives + move_.sends.size(); ++ready) {
       const BoundLink& send = move_.sends[ready - receives];
-      const bool needs_slot = !is_packet_ && !lends(send);
-      const auto has_room = [&] { return send.link->has_cells(cells_) && (!needs_slot || send.link->has_slot()); };
+      const auto has_room = [&] {
+        if (!send.link->has_cells(cells_)) return false;
+        if (shares_) return move_.outbox->is_released_by(*send.link, ready - receives);
+        return is_packet_ || lends(send) || send.link->has_slot();
+      };
       if (!spin_until(polls, has_room)) return stall_on(*send.link);
     }
     ready = 0;
@@ -110,6 +116,9 @@ class Executor::Transfer {
           break;
         case MessageKind::kStaged:
           source = link.open_slot();
+          break;
+        case MessageKind::kShared:
+          source = link.shared_slot();
           break;
         case MessageKind::kPlaced:
           source = chunk_in(binding_.output, 0);
@@ -149,6 +158,11 @@ class Executor::Transfer {
       }
       return true;
     }
+    if (shares_) {
+      const Link& any = *move_.sends[0].link;
+      const int error = move_.outbox->reserve_slot(any.peer(), bytes_);
+      return error == 0 || fail(Fault::kNoMemory, any, error);
+    }
     for (BoundLink& send : move_.sends) {
       Link& link = *send.link;
       const bool answers_loan = send.request != nullptr && send.request->kind == MessageKind::kLoan;
@@ -164,9 +178,11 @@ class Executor::Transfer {
         lane_.cursor.lent = true;
       } else {
         send.kind = MessageKind::kStaged;
+        send.slot_is_far =
+            !link.next_slot_is_warm() && !move_.folds && move_.span == 1 && bytes_ >= StoreChoice::kSmallestCopy;
         send.slot = link.take_slot();
         if (const int error = link.reserve_slot(send.slot, bytes_)) return fail(Fault::kNoMemory, link, error);
-        plan_.destinations[destination_count_++] = link.slot(send.slot);
+        if (!send.slot_is_far) plan_.destinations[destination_count_++] = link.slot(send.slot);
       }
     }
     return true;
@@ -217,18 +233,32 @@ class Executor::Transfer {
       operands.streaming = false;
     }
     if (operands.destination_count != 0) kernels.copy(operands);
+    if (shares_) return fill_far_slot(move_.outbox->slot(), move_.outbox->store_choice());
+    for (const BoundLink& send : move_.sends) {
+      if (!is_packet_ && send.kind == MessageKind::kStaged && send.slot_is_far)
+        fill_far_slot(send.link->slot(send.slot), send.link->store_choice());
+    }
+  }
+
+  // The slot's lines are in a peer's cache, so it gets a copy of its own.
+  void fill_far_slot(std::byte* slot, StoreChoice& choice) const {
+    Operands operands{plan_.sources.data(), &slot, 1, 1, bytes_};
+    if (bytes_ < StoreChoice::kSmallestCopy) return setup_.kernels->copy(operands);
+    operands.streaming = choice.streams();
+    const bool timed = choice.wants_timing();
+    const double start = timed ? now_seconds() : 0;
+    setup_.kernels->copy(operands);
+    choice.note_copy(timed ? (now_seconds() - start) / static_cast<double>(bytes_) : 0);
   }
 
   void publish() {
+    if (shares_) move_.outbox->send(signature_, move_.sends);
     for (const BoundLink& send : move_.sends) {
-      if (is_packet_) {
-        send.link->send_packet(signature_, packet_, bytes_);
-      } else if (send.kind == MessageKind::kStaged) {
-        send.link->send_slot(signature_, send.slot);
-      } else if (send.kind == MessageKind::kPlaced) {
-        send.link->send_placed(signature_);
-      }
-      executor_.note_use(is_packet_ ? MessageKind::kPacket : send.kind);
+      const MessageKind kind = is_packet_ ? MessageKind::kPacket : shares_ ? MessageKind::kShared : send.kind;
+      if (kind == MessageKind::kPacket) send.link->send_packet(signature_, packet_, bytes_);
+      if (kind == MessageKind::kStaged) send.link->send_slot(signature_, send.slot);
+      if (kind == MessageKind::kPlaced) send.link->send_placed(signature_);
+      executor_.note_use(kind);
     }
     for (const BoundLink& receive : move_.receives) {
       receive.link->consume(cells_, receive.kind == MessageKind::kStaged);
@@ -253,6 +283,7 @@ class Executor::Transfer {
   uint32_t destination_count_ = 0;
   uint32_t copied_loans_ = 0;
   bool is_packet_ = false;
+  bool shares_ = false;
   bool borrows_ = false;
 };
 

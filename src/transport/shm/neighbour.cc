@@ -19,8 +19,8 @@ int read_process_memory(int pid, uint64_t address, void* into, size_t bytes) {
   return 0;
 }
 
-Neighbour::Neighbour(int its_rank, int pid, bool in_this_process, std::atomic<uint32_t>& its_asleep)
-    : pid_(pid), asleep_(&its_asleep) {
+Neighbour::Neighbour(int its_rank, int pid, bool in_this_process, std::atomic<uint32_t>& its_asleep, std::byte* segment)
+    : pid_(pid), asleep_(&its_asleep), segment_(segment) {
   rank = its_rank;
   shares_process = in_this_process;
   asleep = &its_asleep;
@@ -37,6 +37,7 @@ void Neighbour::map_window(const Descriptor& arena, uint64_t offset, size_t byte
 }
 
 std::byte* Neighbour::map(const Address& address) {
+  if (address.base == Address::kSegment) return segment_ + address.offset;
   if (address.base == Address::kWindows) {
     return granules_[address.offset / kGranuleBytes].data() + address.offset % kGranuleBytes;
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
-#include "protocol/link.h"
+#include "protocol/peer.h"
 
 namespace sennit::shm {
 
@@ -13,7 +13,7 @@ int read_process_memory(int pid, uint64_t address, void* into, size_t bytes);
 
 class Neighbour final : public Peer {
  public:
-  Neighbour(int its_rank, int pid, bool in_this_process, std::atomic<uint32_t>& its_asleep);
+  Neighbour(int its_rank, int pid, bool in_this_process, std::atomic<uint32_t>& its_asleep, std::byte* segment);
 
   // Maps a range of the peer's arena, so that any piece of it up to `piece_bytes` long is contiguous here. The mapping
   // lasts as long as this object: it costs only addresses, and lets either side deregister without telling the other.
@@ -29,6 +29,7 @@ class Neighbour final : public Peer {
 
   int pid_;
   std::atomic<uint32_t>* asleep_;
+  std::byte* segment_;
   std::vector<Mapping> granules_;
 };
 

@@ -34,7 +34,9 @@ Segment::Layout::Layout(int rank_count, size_t wanted_front_bytes)
     : front_bytes(round_up(wanted_front_bytes, page_size())),
       slot_bytes(slot_bytes_for(rank_count)),
       link_bytes(cells_bytes() + kSlotCount * slot_bytes),
-      total_bytes(front_bytes + pairs_among(rank_count) * kChannelCount * link_bytes) {}
+      outbox_bytes(kOutboxSlots * slot_bytes),
+      links_offset(front_bytes + rank_count * outbox_bytes),
+      total_bytes(links_offset + pairs_among(rank_count) * kChannelCount * link_bytes) {}
 
 std::shared_ptr<Segment> Segment::attach(const Token& name, const Layout& layout,
                                          const std::function<const Descriptor&()>& open) {
@@ -62,10 +64,15 @@ Segment::Segment(const Layout& layout, const Descriptor& file)
 
 std::unique_ptr<Link> Segment::connect(int rank, Peer& peer, int channel) const {
   const size_t pair = pairs_among(std::max(rank, peer.rank)) + std::min(rank, peer.rank);
-  std::byte* start = front() + layout_.front_bytes + (pair * kChannelCount + channel) * layout_.link_bytes;
+  std::byte* start = front() + layout_.links_offset + (pair * kChannelCount + channel) * layout_.link_bytes;
   reserve(start, sizeof(LinkMemory));
   return std::make_unique<Link>(peer, *reinterpret_cast<LinkMemory*>(start), start + cells_bytes(), layout_.slot_bytes,
                                 rank > peer.rank);
+}
+
+std::unique_ptr<Outbox> Segment::open_outbox(int rank, int peers) const {
+  const size_t offset = layout_.front_bytes + rank * layout_.outbox_bytes;
+  return std::make_unique<Outbox>(front() + offset, Address{Address::kSegment, offset}, layout_.slot_bytes, peers);
 }
 
 }  // namespace sennit::shm

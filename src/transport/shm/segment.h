@@ -1,6 +1,6 @@
-// A communicator's shared memory on one machine: a front part for its owner's use, then a place for every link that the
-// ranks might need. The file is sparse, so a link costs memory only once it is used; and both ends compute its place,
-// so either can connect without the other.
+// A communicator's shared memory on one machine: a front part for its owner's use, an outbox for each rank, then a
+// place for every link that the ranks might need. The file is sparse, so a link costs memory only once it is used; and
+// both ends compute its place, so either can connect without the other.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 #include "base/descriptor.h"
 #include "base/process.h"
-#include "protocol/link.h"
+#include "protocol/outbox.h"
 
 namespace sennit::shm {
 
@@ -22,6 +22,8 @@ class Segment {
     size_t front_bytes;
     size_t slot_bytes;
     size_t link_bytes;
+    size_t outbox_bytes;
+    size_t links_offset;
     size_t total_bytes;
   };
 
@@ -34,6 +36,8 @@ class Segment {
   std::byte* front() const { return mapping_.data(); }
   // Once for each rank, peer and channel.
   std::unique_ptr<Link> connect(int rank, Peer& peer, int channel) const;
+  // Once for each rank.
+  std::unique_ptr<Outbox> open_outbox(int rank, int peers) const;
 
  private:
   Layout layout_;
