@@ -83,9 +83,10 @@ void run_threads(int ranks, Board& board, const RankBody& body) {
   for (int index = 0; index < ranks; ++index) threads.emplace_back([&, index] { run_rank(index, ranks, board, body); });
 }
 
-// These would override the configurations that tests choose.
+// Settings would override the configurations that tests choose, and the library warns of the seed as unknown.
 void clear_settings() {
-  for (const char* name : {"SENNIT_ALGORITHM", "SENNIT_PROTOCOL", "SENNIT_TIMEOUT", "SENNIT_PROCESS_VM"}) {
+  for (const char* name :
+       {"SENNIT_ALGORITHM", "SENNIT_PROTOCOL", "SENNIT_TIMEOUT", "SENNIT_PROCESS_VM", "SENNIT_TEST_SEED"}) {
     unsetenv(name);
   }
 }
