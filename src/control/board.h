@@ -26,6 +26,7 @@ class Board {
   // Each part has one writer, its rank, except that a waker clears `asleep`.
   struct Entry {
     alignas(128) std::atomic<uint32_t> asleep;
+    alignas(128) std::atomic<bool> yielding;
     alignas(128) std::atomic<uint32_t> borrowing;
     std::atomic<uint64_t> latest_call;
     // `sequence` is 0 while the other two change.

@@ -19,6 +19,15 @@ class Outbox {
   Outbox(std::byte* slots, Address place, size_t slot_bytes, size_t peers)
       : slots_(slots), place_(place), slot_bytes_(slot_bytes), peers_(peers), ends_(kOutboxSlots * peers) {}
 
+  // Goes back to the first slot if all are free, so that small calls keep to the same few pages.
+  void rewind_if_empty(const std::vector<BoundLink>& sends) {
+    if (next_ == 0) return;
+    for (size_t i = 0; i < peers_; ++i) {
+      if (!sends[i].link->has_consumed(ends_[(next_ - 1) * peers_ + i])) return;
+    }
+    next_ = 0;
+  }
+
   // About the next slot. `index` is the link's place among the Move's.
   bool is_released_by(Link& link, size_t index) const { return link.has_consumed(ends_[next_ * peers_ + index]); }
   std::byte* slot() const { return slots_ + next_ * slot_bytes_; }

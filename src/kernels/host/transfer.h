@@ -36,6 +36,7 @@ class Executor::Transfer {
   Progress run(uint32_t polls) {
     // Empty messages go in the first round, since they carry the signature.
     if (bytes_ == 0 && offset_ != 0) return Progress::kDone;
+    if (shares_ && offset_ == 0) move_.outbox->rewind_if_empty(move_.sends);
     if (const Progress ready = await_links(polls); ready != Progress::kDone) return ready;
     const bool opened = open_sources() && open_destinations();
     if (opened && bytes_ != 0) compute();

@@ -1,0 +1,120 @@
+#include "runtime/waiter.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/wait.h"
+#include "runtime/diagnosis.h"
+
+namespace sennit {
+namespace {
+
+constexpr uint32_t kSpins = 512;  // some tens of microseconds
+
+// In seconds.
+constexpr double kCheaperThanASwitch = 1e-6;
+constexpr double kBeforeCallbacks = 50e-6;
+constexpr double kBeforeSleeping = 2e-3;
+constexpr double kSlowYield = 1e-3, kWithoutYielding = 50e-3;
+constexpr double kFirstSleep = 100e-6, kLongestSleep = 50e-3;
+// A thread sleeps on one communicator, so it must poll any others, and any callbacks.
+constexpr double kLongestSleepWhilePolling = 500e-6;
+constexpr double kBetweenLooks = 10e-3;
+constexpr double kBeforeWarning = 60;
+
+thread_local double avoid_yielding_until = 0;
+
+bool is_crowded(const Chain& chain) { return chain.next->comm->crowded; }
+
+bool awaits_running_peer(const Call& call) {
+  return std::any_of(call.plan->lanes.begin(), call.plan->lanes.end(), [&](const BoundLane& lane) {
+    const Link* link = lane.cursor.awaited;
+    return link != nullptr && !call.comm->board.entry(link->peer().rank).yielding.load(std::memory_order_relaxed);
+  });
+}
+
+}  // namespace
+
+Waiter::Waiter(std::span<Chain> chains, bool blocking)
+    : chains_(chains),
+      blocking_(blocking),
+      spins_(std::any_of(chains.begin(), chains.end(), is_crowded) ? 0 : kSpins) {}
+
+void Waiter::wait() {
+  if (idle_turns_++ < spins_) return relax_cpu();
+  const double now = now_seconds();
+  if (idle_turns_ == spins_ + 1) {
+    stalled_since_ = on_cpu_since_ = now;
+    next_look_ = now + kBeforeSleeping;
+    warn_at_ = now + kBeforeWarning;
+  }
+  if (now - on_cpu_since_ < kCheaperThanASwitch && awaits_running_peer(first_stalled())) return relax_cpu();
+  if (now >= next_look_) look_for_obstacles(now);
+  // The chains get a look between a callback and a yield, since the callback may have yielded itself.
+  called_back_ = !called_back_ && blocking_ && now - stalled_since_ >= kBeforeCallbacks && run_idle_callbacks();
+  if (called_back_) return;
+  if (stay_awake_ || (now - stalled_since_ < kBeforeSleeping && now >= avoid_yielding_until)) return yield(now);
+  sleep();
+}
+
+const Call& Waiter::first_stalled() const {
+  return *std::find_if(chains_.begin(), chains_.end(), [](const Chain& chain) { return chain.running; })->next;
+}
+
+void Waiter::look_for_obstacles(double now) {
+  next_look_ = now + kBetweenLooks;
+  const double stalled = now - stalled_since_;
+  for (Chain& chain : chains_) {
+    if (!chain.running) continue;
+    chain.suspicion = find_obstacle(*chain.next, stalled);
+    if (now < warn_at_) continue;
+    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(*chain.next), stalled);
+    warn_at_ = now + stalled;
+  }
+}
+
+// Whether there were any.
+bool Waiter::run_idle_callbacks() {
+  bool any = stay_awake_ = false;
+  const Communicator* previous = nullptr;
+  for (const Chain& chain : chains_) {
+    if (!chain.running || std::exchange(previous, chain.next->comm) == chain.next->comm) continue;
+    const Options& options = chain.next->comm->options;
+    if (options.idle == nullptr) continue;
+    any = true;
+    stay_awake_ |= options.idle(options.idle_user_data) != 0;
+  }
+  return any;
+}
+
+void Waiter::yield(double now) {
+  std::atomic<bool>& yielding = first_stalled().comm->board.own().yielding;
+  yielding.store(true, std::memory_order_relaxed);
+  sched_yield();
+  yielding.store(false, std::memory_order_relaxed);
+  on_cpu_since_ = now_seconds();
+  // Beside a busy program a yield gives away a whole time slice, where a woken sleeper would run at once.
+  if (on_cpu_since_ - now > kSlowYield) avoid_yielding_until = on_cpu_since_ + kWithoutYielding;
+}
+
+void Waiter::sleep() {
+  const Communicator& first = *first_stalled().comm;
+  bool must_poll = blocking_ && first.options.idle != nullptr;
+  for (const Chain& chain : chains_) {
+    if (!chain.running) continue;
+    if (chain.suspicion) return;
+    must_poll |= chain.next->comm != &first;
+  }
+  asleep_ = &first.board.own().asleep;
+  // Newly set: the chains get one more look before this thread sleeps.
+  if (asleep_->exchange(1) == 0 || sleep_seconds_ == 0) {
+    sleep_seconds_ = kFirstSleep;
+    return;
+  }
+  sleep_while_set(*asleep_, sleep_seconds_);
+  sleep_seconds_ = std::min(sleep_seconds_ * 4, must_poll ? kLongestSleepWhilePolling : kLongestSleep);
+}
+
+}  // namespace sennit
