@@ -32,3 +32,12 @@ function(sennit_part name)
   target_include_directories(sennit_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sennit_${name} PUBLIC sennit_headers ${part_USES})
 endfunction()
+
+# sennit_precompile(TARGET HEADERS...): for a target with enough sources to repay it.
+function(sennit_precompile target)
+  get_target_property(sources ${target} SOURCES)
+  list(LENGTH sources count)
+  if(count GREATER 4)
+    target_precompile_headers(${target} PRIVATE ${ARGN})
+  endif()
+endfunction()

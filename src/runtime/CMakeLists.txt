@@ -9,3 +9,4 @@ target_link_libraries(sennit PRIVATE sennit_collectives sennit_control sennit_ex
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(sennit PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete,-z,defs LINKER:-Bsymbolic-functions)
 set_target_properties(sennit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+sennit_precompile(sennit <algorithm> <condition_variable> <fmt/core.h> <functional> <list> <thread> <unordered_map>)

@@ -45,6 +45,9 @@ class Job {
             {"OMPI_MCA_ess_base_jobid", port_},
             {"PMIX_NAMESPACE", port_}};
   }
+  Variables mpich(int rank, int size) const {
+    return {{"PMI_RANK", to_string(rank)}, {"PMI_SIZE", to_string(size)}, {"MPI_LOCALNRANKS", to_string(size)}, {"PMI_PORT", port_}};
+  }
   Variables slurm(int rank, int size) const {
     return {{"SLURM_PROCID", to_string(rank)},
             {"SLURM_NTASKS", to_string(size)},
@@ -74,7 +77,7 @@ void expect_init_as(int rank, int size) {
 }
 
 TEST(InitEnv, FormsCommunicatorsAgainAndAgainUnderEachLauncher) {
-  for (const auto launcher : {&Job::torchrun, &Job::open_mpi, &Job::slurm}) {
+  for (const auto launcher : {&Job::torchrun, &Job::open_mpi, &Job::mpich, &Job::slurm}) {
     const Job job;
     run_processes(3, [&](Rank& rank) {
       adopt((job.*launcher)(rank.index, 3));

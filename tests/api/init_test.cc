@@ -1,4 +1,7 @@
 // Making communicators from a unique id, from the caller's all-gather, and all in one process.
+#include <sched.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <set>
@@ -125,6 +128,21 @@ TEST(InitAllGather, FailsWhenAnyCallOfTheCallbackFails) {
       EXPECT_TRUE(mentions(sennit_last_error(), "gather")) << sennit_last_error();
       EXPECT_EQ(none, nullptr);
     }
+  });
+}
+
+TEST(InitAllGather, RefusesRanksInDifferentNetworkNamespaces) {
+  if (geteuid() != 0) {
+    ASSERT_STRNE(std::getenv("CI"), "true") << "CI must run as root";
+    GTEST_SKIP() << "making a network namespace needs root";
+  }
+  run_processes(3, [](Rank& rank) {
+    if (rank.index == 2) {
+      EXPECT_EQ(unshare(CLONE_NEWNET), 0);
+    }
+    Gatherer gatherer = {rank};
+    Comm comm;
+    EXPECT_ERROR(gatherer.init(comm), UNSUPPORTED, "rank 2", "machine");
   });
 }
 

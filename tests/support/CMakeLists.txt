@@ -4,3 +4,4 @@ add_library(sennit_test_support STATIC
 target_include_directories(sennit_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(sennit_test_support PUBLIC sennit sennit_reference GTest::gtest Threads::Threads)
 target_compile_options(sennit_test_support PRIVATE -O1)
+sennit_precompile(sennit_test_support <gtest/gtest.h>)
