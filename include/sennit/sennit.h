@@ -1,15 +1,17 @@
 /* Sennit: collective communication. docs/api.md is the manual; this header states each call's contract.
  *
  * Errors   Every call returns a status, and sennit_last_error() explains the latest failure. A call refused with
- *          INVALID_ARGUMENT, INVALID_USAGE or UNSUPPORTED wrote nothing and leaves its communicator usable. Any other
- *          failure of a collective is sticky: all ranks' later calls return it, and only freeing remains.
+ *          INVALID_ARGUMENT, INVALID_USAGE or UNSUPPORTED wrote nothing and leaves its communicator usable. A failure
+ *          once a call has started is sticky: all ranks' later calls fail, and only freeing remains.
  * Order    All ranks issue a communicator's collectives in one order. Its calls run in the order of issue, whatever
  *          their streams.
  * Threads  Any thread may use any communicator, one thread at a time: a call that overlaps another on the same
  *          communicator gets INVALID_USAGE. The exceptions are marked "any thread, any time".
+ *          No call is a cancellation point.
  * Fork     A child does not inherit communicators or streams: using one gives INVALID_USAGE, and freeing one does
  *          nothing. It may create its own. The parent is undisturbed, and its death is noticed while the child lives.
- * Growth   A struct that begins with `struct_size` may gain fields; set that field to sizeof the struct.
+ * Growth   A struct that begins with `struct_size` may gain fields; set that field to sizeof the struct. A
+ *          library refuses set fields that it does not know, and lowers `struct_size` to what it filled.
  */
 #ifndef SENNIT_SENNIT_H
 #define SENNIT_SENNIT_H
@@ -113,7 +115,7 @@ static inline sennit_stream sennit_on_host_stream(sennit_host_stream stream) {
 /* On a cudaStream_t, with device memory. UNSUPPORTED in a library without a CUDA executor. */
 static inline sennit_stream sennit_cuda_stream(void* stream) { return sennit_make_stream(SENNIT_STREAM_CUDA, stream); }
 
-/* A host stream runs its work in order on a thread of its own. Its calls: any thread, any time. */
+/* A host stream runs its work in order on a thread of its own. Its calls: any thread, any time until destroy. */
 SENNIT_API sennit_status sennit_host_stream_create(sennit_host_stream* stream);
 /* Finishes the queued work, then frees the stream and returns as synchronize would. NULL is allowed. */
 SENNIT_API sennit_status sennit_host_stream_destroy(sennit_host_stream stream);
@@ -193,7 +195,7 @@ SENNIT_API sennit_status sennit_comm_abort(sennit_comm comm);
 /* These three: any thread, any time. */
 SENNIT_API sennit_status sennit_comm_rank(sennit_comm comm, int* rank);
 SENNIT_API sennit_status sennit_comm_size(sennit_comm comm, int* size);
-/* The communicator's sticky failure, or SUCCESS. */
+/* The communicator's sticky failure; else REMOTE if a rank has ended without freeing it; else SUCCESS. */
 SENNIT_API sennit_status sennit_comm_status(sennit_comm comm);
 
 typedef struct sennit_comm_info {
@@ -288,7 +290,9 @@ SENNIT_API sennit_status sennit_recv(void* output, size_t count, sennit_datatype
 /* A group belongs to its thread, and groups nest. Its calls are checked at once and start at the outermost end; a
  * refused call is left out. Each communicator's collectives then run in order, while different communicators, and all
  * sends and receives, progress together. A group joins its streams: it starts after the earlier work of each, and their
- * later work follows it. If any call in it is blocking, so is the end. */
+ * later work follows it. If any call in it is blocking, so is the end. Inits, splits and registrations run first, so
+ * they must come before their communicator's other calls. If one of them fails, or a send to oneself has no match, the
+ * end runs none of the other calls. */
 SENNIT_API sennit_status sennit_group_start(void);
 SENNIT_API sennit_status sennit_group_end(void);
 

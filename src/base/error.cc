@@ -48,7 +48,7 @@ Error current_error() {
   } catch (const std::exception& error) {
     return {SENNIT_ERROR_INTERNAL, fmt::format("unexpected exception: {}. Please report this.", error.what())};
   } catch (...) {
-    return {SENNIT_ERROR_INVALID_USAGE, "a callback threw an exception. Callbacks must catch their own."};
+    return {SENNIT_ERROR_ABORTED, "a callback threw an exception. Callbacks must catch their own."};
   }
 }
 

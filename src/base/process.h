@@ -1,6 +1,8 @@
 // This process: its identity, its threads, and what becomes of Sennit's state at a fork.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -49,6 +51,16 @@ T& per_process() {
   }
   return holder->value;
 }
+
+// Being cancelled halfway through a call would leave its peers waiting and its state torn.
+class CancellationDisabled {
+ public:
+  CancellationDisabled() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  ~CancellationDisabled() { pthread_setcancelstate(before_, nullptr); }
+
+ private:
+  int before_ = 0;
+};
 
 // A thread that takes none of the program's asynchronous signals. `name` has at most 15 characters.
 std::thread start_thread(const char* name, std::function<void()> body);

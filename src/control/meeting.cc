@@ -15,20 +15,19 @@
 
 namespace sennit {
 
-struct Meeting::Arrival {
-  Token secret;
-  int32_t rank;
-  int32_t size;
-  int32_t pid;
-  int32_t first_claimant;  // the pid that holds the rank, if that is not the sender; else -1
-};
-
 namespace {
 
 // Heads everything that the host sends.
 struct Verdict {
   sennit_status status = SENNIT_SUCCESS;
   char text[508] = {};
+};
+
+struct Arrival {
+  Token secret;
+  int32_t rank;
+  int32_t size;
+  Verdict excuse{};  // why the sender will not stay, if so
 };
 
 constexpr double kSecondsBeforeWarning = 30;
@@ -76,21 +75,22 @@ Meeting::Meeting(const Invitation& invitation, double timeout_seconds)
   }
 }
 
-void Meeting::refuse_duplicate() const {
-  const int first_claimant = find_claimant(invitation_.ticket, invitation_.rank).value_or(0);
-  // The others may be waiting for the rank that this process should have been.
+void Meeting::excuse(const Invitation& invitation, const Error& error) {
+  Arrival arrival{invitation.ticket.secret, invitation.rank, invitation.size, {error.status()}};
+  store_text(arrival.excuse.text, error.what());
   for (int attempt = 0; attempt < 100; ++attempt, pause_briefly()) {
-    if (const Descriptor connection = try_connect(meeting_name(invitation_.ticket))) {
-      const Arrival arrival = introduce(first_claimant);
-      send_all(connection, &arrival, sizeof arrival, deadline_);
-      break;
+    if (const Descriptor connection = try_connect(meeting_name(invitation.ticket))) {
+      send_all(connection, &arrival, sizeof arrival, now_seconds());
+      return;
     }
   }
-  throw Error(SENNIT_ERROR_INVALID_USAGE, describe_duplicate(invitation_.rank, first_claimant, getpid()));
 }
 
-Meeting::Arrival Meeting::introduce(int first_claimant) const {
-  return {invitation_.ticket.secret, invitation_.rank, invitation_.size, getpid(), first_claimant};
+void Meeting::refuse_duplicate() const {
+  const int first_claimant = find_claimant(invitation_.ticket, invitation_.rank).value_or(0);
+  const Error error(SENNIT_ERROR_INVALID_USAGE, describe_duplicate(invitation_.rank, first_claimant, getpid()));
+  excuse(invitation_, error);
+  throw Error(error);
 }
 
 void Meeting::host(Descriptor listener) {
@@ -105,7 +105,7 @@ void Meeting::host(Descriptor listener) {
   };
   std::vector<pollfd> watched{{listener.get(), POLLIN, 0}};
   std::vector<int> watched_ranks{invitation_.rank};
-  // A duplicate has been refused already, so the rest go on without it if they can.
+  // After an excuse the ranks still go on, if they all come in time.
   for (int present = 1; present < size || guests_.size() > static_cast<size_t>(size);) {
     if (now_seconds() >= deadline) {
       listener = {};
@@ -125,8 +125,8 @@ void Meeting::host(Descriptor listener) {
         arrival.secret != invitation_.ticket.secret) {
       continue;
     }
-    if (arrival.first_claimant >= 0) {
-      note_conflict(SENNIT_ERROR_INVALID_USAGE, describe_duplicate(arrival.rank, arrival.first_claimant, arrival.pid));
+    if (arrival.excuse.status != SENNIT_SUCCESS) {
+      note_conflict(arrival.excuse.status, arrival.excuse.text);
       continue;
     }
     send_all(guest, &invitation_.rank, sizeof invitation_.rank, deadline);
@@ -156,7 +156,7 @@ void Meeting::host(Descriptor listener) {
 
 // False if the host left before it saw this rank.
 bool Meeting::visit(Descriptor connection) {
-  const Arrival arrival = introduce(-1);
+  const Arrival arrival{invitation_.ticket.secret, invitation_.rank, invitation_.size};
   if (!send_all(connection, &arrival, sizeof arrival, deadline_) ||
       !receive_all(connection, &host_rank_, sizeof host_rank_, deadline_)) {
     return false;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "control/rank_claim.h"
-#include "sennit/sennit.h"
 
 namespace sennit {
 
@@ -22,17 +22,18 @@ class Meeting {
   // Returns once all ranks are there. Throws if they disagree, or some are still missing at the timeout.
   Meeting(const Invitation& invitation, double timeout_seconds);
 
+  // Tells any ranks that are waiting why this process will not come.
+  static void excuse(const Invitation& invitation, const Error& error);
+
   void all_gather(const void* send, void* receive, size_t bytes);
   const RankClaim& claim() const { return claim_; }
 
  private:
-  struct Arrival;
-
   [[noreturn]] void refuse_duplicate() const;
   void host(Descriptor listener);
   bool visit(Descriptor connection);
   void hear_verdict(double deadline);
-  Arrival introduce(int first_claimant) const;
+
   std::string name_missing_ranks() const;
   std::string describe_timeout() const;
   void warn_if_overdue();

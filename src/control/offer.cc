@@ -7,12 +7,22 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/wait.h"
+#include "control/board.h"
 #include "control/socket.h"
 
 namespace sennit {
 namespace {
 
 std::string socket_name(const Ticket& ticket) { return "sennit-offer-" + ticket.name.hex(); }
+
+template <class GiveUp>
+bool await_unless(const Descriptor& socket, double deadline, const GiveUp& give_up) {
+  constexpr double kSecondsBetweenLooks = 0.05;
+  while (!wait_readable(socket, now_seconds() + kSecondsBetweenLooks)) {
+    if (now_seconds() >= deadline || give_up()) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -33,8 +43,9 @@ void Offer::serve(const Descriptor& payload) {
     while (wait_readable(listener_, INFINITY) && !withdrawn_) {
       const Descriptor caller = try_accept(listener_);
       Token shown;
-      if (caller && receive_all(caller, &shown, sizeof shown, now_seconds() + kSecondsToShowTicket) &&
-          shown == ticket_.secret) {
+      const double deadline = now_seconds() + kSecondsToShowTicket;
+      if (caller && await_unless(caller, deadline, [this] { return withdrawn_.load(); }) &&
+          receive_all(caller, &shown, sizeof shown, deadline) && shown == ticket_.secret) {
         send_descriptor(caller, payload);
       }
     }
@@ -46,11 +57,13 @@ void Offer::serve(const Descriptor& payload) {
   }
 }
 
-Descriptor redeem(const Ticket& ticket, int owner, double deadline) {
+Descriptor redeem(const Ticket& ticket, int owner, double deadline, const Board* board) {
   const Descriptor connection = try_connect(socket_name(ticket));
   Descriptor payload;
   if (connection && send_all(connection, &ticket.secret, sizeof ticket.secret, deadline)) {
-    payload = receive_descriptor(connection, deadline);
+    const auto failed = [&] { return board != nullptr && board->failed(); };
+    if (await_unless(connection, deadline, failed)) payload = receive_descriptor(connection, deadline);
+    if (failed()) throw board->failure();
   }
   if (!payload) {
     fail(SENNIT_ERROR_REMOTE,

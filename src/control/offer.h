@@ -9,6 +9,8 @@
 
 namespace sennit {
 
+class Board;
+
 // Socket names are public, so the secret is what entitles a process to the descriptor.
 struct Ticket {
   static Ticket random() { return {Token::random(), Token::random()}; }
@@ -35,7 +37,8 @@ class Offer {
   std::thread server_;
 };
 
-// Throws if rank `owner` no longer offers it, or does not answer by the deadline.
-Descriptor redeem(const Ticket& ticket, int owner, double deadline);
+// Throws if rank `owner` no longer offers it, or does not answer by the deadline, or `board` shows a failure. That may
+// be null.
+Descriptor redeem(const Ticket& ticket, int owner, double deadline, const Board* board);
 
 }  // namespace sennit

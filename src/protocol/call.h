@@ -36,6 +36,10 @@ constexpr bool has_root(Collective c) {
          c == Collective::kScatter;
 }
 
+// Set-up runs all-gathers of its own, which must not match the caller's.
+enum class Purpose : uint8_t { kCaller, kSplit, kRegister };
+constexpr const char* name_of(Purpose purpose) { return purpose == Purpose::kSplit ? "comm_split" : "window_register"; }
+
 // Equal on all ranks of a correct program. Collectives that only copy sign bytes, and leave type and op at defaults.
 struct CallShape {
   Collective collective{};
@@ -45,16 +49,19 @@ struct CallShape {
   int32_t root = 0;  // the peer, for a send or a receive
   // The call's count in bytes. Uneven forms: a hash of the counts where all ranks know them, else 0.
   uint64_t bytes = 0;
+  Purpose purpose = Purpose::kCaller;
 
   // Everything but `bytes`, as one word.
   constexpr uint64_t kind() const {
-    return static_cast<uint64_t>(collective) | static_cast<uint64_t>(uneven) << 8 | static_cast<uint64_t>(type) << 16 |
-           static_cast<uint64_t>(op) << 24 | static_cast<uint64_t>(root) << 32;
+    return static_cast<uint64_t>(collective) | static_cast<uint64_t>(uneven) << 8 |
+           static_cast<uint64_t>(purpose) << 9 | static_cast<uint64_t>(type) << 16 | static_cast<uint64_t>(op) << 24 |
+           static_cast<uint64_t>(root) << 32;
   }
   static constexpr CallShape from_kind(uint64_t kind, uint64_t bytes) {
     return {static_cast<Collective>(kind & 0xff), (kind >> 8 & 1) != 0,
             static_cast<Type>(kind >> 16 & 0xff), static_cast<Op>(kind >> 24 & 0xff),
-            static_cast<int32_t>(kind >> 32),     bytes};
+            static_cast<int32_t>(kind >> 32),     bytes,
+            static_cast<Purpose>(kind >> 9 & 3)};
   }
   bool operator==(const CallShape&) const = default;
 };

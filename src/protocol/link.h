@@ -8,21 +8,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "protocol/cell_access.h"
 #include "protocol/peer.h"
 #include "protocol/store_choice.h"
 
 namespace sennit {
-
-// For at most kCellBytes: two overlapping moves, where memcpy would spend longer choosing how.
-[[gnu::always_inline]] inline void copy_within_cell(std::byte* to, const std::byte* from, size_t bytes) {
-  const auto copy_ends = [&](size_t each) {
-    std::memcpy(to, from, each);
-    std::memcpy(to + bytes - each, from + bytes - each, each);
-  };
-  if (bytes >= 16) return bytes >= 32 ? copy_ends(32) : copy_ends(16);
-  if (bytes >= 4) return bytes >= 8 ? copy_ends(8) : copy_ends(4);
-  if (bytes != 0) return bytes >= 2 ? copy_ends(2) : copy_ends(1);
-}
 
 // One thread at a time. Nothing here waits: ask first, then act.
 class Link {
@@ -155,6 +145,8 @@ class Link {
       handed_ = handed_ << 8 | to_hand_back_;
     }
     in_->receipt.store(receipt(), std::memory_order_release);
+    // A message back usually follows, and the peer is not yet polling its cell.
+    prefetch_for_write(out_->cells[sent_ % kCellCount]);
     nudge();
   }
 

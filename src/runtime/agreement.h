@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "protocol/call.h"
 
 namespace sennit {
 
@@ -14,7 +15,7 @@ using AllGather = std::function<void(const void* send, void* receive, size_t byt
 
 class Communicator;
 // The caller has entered the communicator.
-AllGather all_gather_over(Communicator& comm);
+AllGather all_gather_over(Communicator& comm, Purpose purpose);
 
 // Plain bytes.
 struct Outcome {

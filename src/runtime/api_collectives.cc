@@ -77,6 +77,7 @@ template <Collective collective>
 template <Collective collective>
 [[gnu::noinline]] void finish_express(Communicator& comm, Arguments arguments, uint64_t sequence, uint64_t signature,
                                       const BoundMove* next) {
+  const CancellationDisabled uncancellable;
   Call call = build<collective>(comm, arguments);
   call.sequence = sequence;
   call.binding.signature = signature;
@@ -100,35 +101,47 @@ template <Collective collective>
   const bool is_packet = bytes <= comm.selection.limits().packet_up_to;
   if (comm.size > 1) comm.executor.note_use(is_packet ? MessageKind::kPacket : MessageKind::kStaged);
   const host::Kernels& kernels = *comm.options.kernels;
-  const BoundMove* next =
-      is_packet ? host::Express<Protocol::kPacket, reduces(collective)>(kernels, call.binding, bytes, polls_for(comm))
-                      .run(plan)
-                : host::Express<Protocol::kStaged, reduces(collective)>(kernels, call.binding, bytes, polls_for(comm))
-                      .run(plan);
+  const Binding& binding = call.binding;
+  const host::SmallCall small{.input = binding.input.base,
+                              .output = binding.output.base,
+                              .input_stride = binding.input.stride,
+                              .output_stride = binding.output.stride,
+                              .bytes = bytes,
+                              .signature = binding.signature + bytes,
+                              .copy = kernels.copy,
+                              .fold = kernels.fold[static_cast<int>(binding.type)][static_cast<int>(binding.op)],
+                              .divisor = binding.divisor,
+                              .polls = polls_for(comm)};
+  const BoundMove* next = !is_packet           ? host::run_express<host::Carrier::kSlot>(plan, small)
+                          : bytes > kCellBytes ? host::run_express<host::Carrier::kCells>(plan, small)
+                                               : host::run_express<host::Carrier::kOneCell>(plan, small);
   if (next != nullptr) finish_express<collective>(comm, arguments, call.sequence, call.binding.signature, next);
   return true;
 }
 
 template <Collective collective>
-[[gnu::noinline]] void issue_even(Arguments arguments, sennit_comm comm, sennit_stream stream) {
-  issue(comm, stream, [&](Communicator& entered) { return build<collective>(entered, arguments); });
+[[gnu::noinline]] void issue_even(Entered& entered, Arguments arguments, sennit_stream stream) {
+  const CancellationDisabled uncancellable;
+  issue(entered, build<collective>(*entered, arguments), stream);
 }
 
 template <Collective collective>
 [[gnu::always_inline]] inline sennit_status even(const char* function, const Arguments& arguments, sennit_comm comm,
                                                  sennit_stream stream) {
-  return guarded(
+  return catching(
       function, [&]() __attribute__((always_inline)) {
-        if (runs_at_once(stream) && try_express<collective>(*Entered(comm), arguments)) return;
-        issue_even<collective>(arguments, comm, stream);
+        Entered entered(comm);
+        if (runs_at_once(stream) && try_express<collective>(*entered, arguments)) return;
+        issue_even<collective>(entered, arguments, stream);
       });
 }
 
 }  // namespace
 
-AllGather sennit::all_gather_over(Communicator& comm) {
-  return [&comm](const void* send, void* receive, size_t bytes) {
+AllGather sennit::all_gather_over(Communicator& comm, Purpose purpose) {
+  return [&comm, purpose](const void* send, void* receive, size_t bytes) {
     Call call = build<Collective::kAllGather>(comm, {send, receive, bytes, SENNIT_UINT8});
+    call.shape.purpose = purpose;
     run_alone(call);
   };
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/arguments.h"
 #include "runtime/boundary.h"
+#include "runtime/diagnosis.h"
 #include "runtime/group.h"
 #include "transport/shm/arena.h"
 
@@ -16,31 +17,38 @@ bool is_null_or_inherited(sennit_comm comm) {
   return comm == nullptr || static_cast<Communicator*>(comm)->is_inherited();
 }
 
+// Numbered across the process, so that a stale operation, or another communicator's, is refused.
+sennit_op next_op_handle() {
+  constexpr uint32_t kFirst = 256;
+  static std::atomic<uint32_t> created{0};
+  return static_cast<sennit_op>(kFirst + created++ % (INT32_MAX - kFirst));
+}
+
 }  // namespace
 
 sennit_status sennit_comm_destroy(sennit_comm comm) {
   return guarded(__func__, [&] {
     if (is_null_or_inherited(comm)) return;
-    Communicator& communicator = Communicator::from(comm);
-    if (const Group* group = Group::open_on_this_thread(); group != nullptr && group->involves(communicator)) {
+    const auto shared = Communicator::from(comm).share();
+    if (const Group* group = Group::open_on_this_thread(); group != nullptr && group->involves(*shared)) {
       fail(SENNIT_ERROR_INVALID_USAGE, "the communicator has calls in an open group. Call sennit_group_end first.");
     }
     Entered(comm)->drain();
-    communicator.close();
+    shared->close();
   });
 }
 
 sennit_status sennit_comm_interrupt(sennit_comm comm) {
-  return guarded(__func__, [&] { Communicator::from(comm).interrupt("interrupted"); });
+  return guarded(__func__, [&] { Communicator::from(comm).share()->interrupt("interrupted"); });
 }
 
 sennit_status sennit_comm_abort(sennit_comm comm) {
   return guarded(__func__, [&] {
     if (is_null_or_inherited(comm)) return;
-    Communicator& communicator = Communicator::from(comm);
-    communicator.interrupt("aborted");
-    communicator.turns.await_quiet();
-    communicator.close();
+    const auto shared = Communicator::from(comm).share();
+    shared->interrupt("aborted");
+    shared->turns.await_quiet();
+    shared->close();
   });
 }
 
@@ -53,7 +61,11 @@ sennit_status sennit_comm_size(sennit_comm comm, int* size) {
 }
 
 sennit_status sennit_comm_status(sennit_comm comm) {
-  return guarded(__func__, [&] { Communicator::from(comm).throw_if_failed(); });
+  return guarded(__func__, [&] {
+    const Communicator& communicator = Communicator::from(comm);
+    communicator.throw_if_failed();
+    if (const auto death = find_death(communicator)) throw Error(*death);
+  });
 }
 
 sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
@@ -63,13 +75,13 @@ sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
     const Entered entered(comm);
     entered->drain();
     const std::optional<Protocol> protocol = entered->executor.protocol_used();
-    const sennit_comm_info filled{.struct_size = struct_size,
+    const sennit_comm_info filled{.struct_size = std::min(struct_size, sizeof filled),
                                   .memory_bytes = sizeof(Communicator) + sizeof(Board::Entry) +
                                                   entered->planner.memory_bytes() + entered->executor.memory_bytes(),
                                   .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
                                   .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
                                   .transport = protocol ? "shm" : "none"};
-    std::memcpy(info, &filled, std::min(struct_size, sizeof filled));
+    std::memcpy(info, &filled, filled.struct_size);
   });
 }
 
@@ -78,23 +90,22 @@ sennit_status sennit_op_create_premul_sum(sennit_op* op, const void* scalar, sen
   return guarded(__func__, [&] {
     require(op, "op");
     require(static_cast<const char*>(scalar), "scalar");
-    PremulSum created{checked_type(type), 0};
+    PremulSum created{next_op_handle(), checked_type(type), 0};
     if (residence == SENNIT_SCALAR_DEVICE) refuse_cuda("a scalar in device memory");
     if (residence != SENNIT_SCALAR_HOST) {
       fail(SENNIT_ERROR_INVALID_ARGUMENT, "the residence {} is not valid. Pass SENNIT_SCALAR_HOST.", residence);
     }
     std::memcpy(&created.scalar, scalar, size_of(created.type));
-    const Entered entered(comm);
-    auto& ops = entered->created_ops;
-    auto vacant = std::find(ops.begin(), ops.end(), std::nullopt);
-    if (vacant == ops.end()) vacant = ops.emplace(ops.end());
-    *vacant = created;
-    *op = static_cast<sennit_op>(kFirstCreatedOp + (vacant - ops.begin()));
+    Entered(comm)->created_ops.push_back(created);
+    *op = created.handle;
   });
 }
 
 sennit_status sennit_op_destroy(sennit_op op, sennit_comm comm) {
-  return guarded(__func__, [&] { created_op(*Entered(comm), op).reset(); });
+  return guarded(__func__, [&] {
+    const Entered entered(comm);
+    entered->created_ops.erase(created_op(*entered, op));
+  });
 }
 
 sennit_status sennit_mem_alloc(void** pointer, size_t bytes) {
@@ -115,6 +126,7 @@ sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t byt
     require(window, "window") = nullptr;
     const auto owner = Communicator::from(comm).share();
     const std::byte* start = checked_buffer("window's", pointer, bytes, 1);
+    shm::Arena::of_this_process().check_range(start, bytes);
     run_or_defer({owner.get(), [=] { *window = register_window(*Entered(owner.get()), start, bytes); }});
   });
 }

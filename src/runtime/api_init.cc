@@ -34,9 +34,19 @@ Ticket ticket_in(const sennit_unique_id& id) {
   return contents.ticket;
 }
 
-Task joining(sennit_comm* comm, const Invitation& invitation, const Options& options) {
+Options read_options(const Invitation& invitation, const sennit_config* config) {
+  try {
+    return Options::read(config);
+  } catch (const Error& error) {
+    if (invitation.size > 1)
+      Meeting::excuse(invitation, {error.status(), fmt::format("rank {} failed: {}", invitation.rank, error.what())});
+    throw;
+  }
+}
+
+Task joining(sennit_comm* comm, const Invitation& invitation, const sennit_config* config) {
   check_rank_and_size(invitation.rank, invitation.size);
-  return {nullptr, [=] { *comm = form_communicator(invitation, options); }};
+  return {nullptr, [=, options = read_options(invitation, config)] { *comm = form_communicator(invitation, options); }};
 }
 
 }  // namespace
@@ -53,14 +63,14 @@ sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_i
                                     const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    run_or_defer(joining(comm, {ticket_in(id), rank, size}, Options::read(config)));
+    run_or_defer(joining(comm, {ticket_in(id), rank, size}, config));
   });
 }
 
 sennit_status sennit_comm_init_env(sennit_comm* comm, const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    joining(comm, invitation_from_launcher(), Options::read(config)).work();
+    joining(comm, invitation_from_launcher(), config).work();
   });
 }
 
@@ -85,11 +95,11 @@ sennit_status sennit_comm_init_all(sennit_comm* comms, int size, const sennit_co
     require(comms, "comms");
     check_rank_and_size(0, size);
     std::fill_n(comms, size, nullptr);
-    const Options options = Options::read(config);
+    Options::read(config);  // a bad one is no rank's fault
     const Ticket ticket = Ticket::random();
     std::vector<Task> tasks;
     tasks.reserve(size);
-    for (int rank = 0; rank < size; ++rank) tasks.push_back(joining(&comms[rank], {ticket, rank, size}, options));
+    for (int rank = 0; rank < size; ++rank) tasks.push_back(joining(&comms[rank], {ticket, rank, size}, config));
     try {
       run_tasks(tasks);
     } catch (...) {

@@ -61,8 +61,10 @@ Call build(Communicator& comm, const Arguments& arguments) {
 }
 
 sennit_status uneven(const char* function, const Arguments& arguments, sennit_comm comm, sennit_stream stream) {
-  return guarded(function,
-                 [&] { issue(comm, stream, [&](Communicator& entered) { return build(entered, arguments); }); });
+  return guarded(function, [&] {
+    Entered entered(comm);
+    issue(entered, build(*entered, arguments), stream);
+  });
 }
 
 }  // namespace

@@ -26,15 +26,16 @@ void refuse_overlapping_buffers() {
        "address in both.");
 }
 
-std::optional<PremulSum>& created_op(Communicator& comm, sennit_op op) {
-  const auto index = static_cast<size_t>(op) - kFirstCreatedOp;
-  if (index >= comm.created_ops.size() || !comm.created_ops[index]) {
+std::vector<PremulSum>::iterator created_op(Communicator& comm, sennit_op op) {
+  const auto found = std::find_if(comm.created_ops.begin(), comm.created_ops.end(),
+                                  [&](const PremulSum& created) { return created.handle == op; });
+  if (found == comm.created_ops.end()) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT,
          "the operation {} is not valid here. Reduce with a sennit_op constant, or with an operation that was created "
          "on this communicator; destroy only the latter, once.",
          op);
   }
-  return comm.created_ops[index];
+  return found;
 }
 
 Buffer uneven_buffer(const char* role, const void* pointer, const size_t* counts, const size_t* displacements,

@@ -7,11 +7,9 @@
 
 namespace sennit {
 
-inline constexpr sennit_op kFirstCreatedOp = 256;
-
 [[noreturn]] void refuse_cuda(const char* what);
 // Throws unless `op` is a live operation of this communicator's.
-std::optional<PremulSum>& created_op(Communicator& comm, sennit_op op);
+std::vector<PremulSum>::iterator created_op(Communicator& comm, sennit_op op);
 
 [[gnu::always_inline]] inline Type checked_type(sennit_datatype type) {
   if (type < 0 || type >= kTypeCount) {

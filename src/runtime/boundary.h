@@ -1,9 +1,8 @@
 // Where exceptions become statuses.
 #pragma once
 
-#include <cxxabi.h>
-
 #include "base/error.h"
+#include "base/process.h"
 
 namespace sennit {
 
@@ -12,16 +11,21 @@ sennit_status report(const char* function, const Error& error) noexcept;
 // Likewise for the exception being handled.
 sennit_status report_current(const char* function) noexcept;
 
+// For a body that reaches no cancellation point.
 template <class Body>
-[[gnu::always_inline]] inline sennit_status guarded(const char* function, const Body& body) {
+[[gnu::always_inline]] inline sennit_status catching(const char* function, const Body& body) {
   try {
     body();
     return SENNIT_SUCCESS;
-  } catch (const abi::__forced_unwind&) {
-    throw;  // pthread_cancel, which must get through
   } catch (...) {
     return report_current(function);
   }
+}
+
+template <class Body>
+sennit_status guarded(const char* function, const Body& body) {
+  const CancellationDisabled uncancellable;
+  return catching(function, body);
 }
 
 // Returns `*pointer`, which the caller named `name`.

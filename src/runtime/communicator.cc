@@ -47,6 +47,7 @@ void Communicator::interrupt(const char* verb) {
 }
 
 void Communicator::close() {
+  if (closed_.exchange(true)) return;  // an abort may overtake a destroy
   board.leave();
   windows.clear();
   claim.reset();

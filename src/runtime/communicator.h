@@ -20,6 +20,7 @@ struct sennit_comm_s {};
 namespace sennit {
 
 struct PremulSum {
+  sennit_op handle;
   Type type;
   uint64_t scalar;
 };
@@ -80,6 +81,7 @@ class Communicator : public sennit_comm_s {
   [[noreturn]] void throw_failure() const;
 
   const uint32_t generation_ = fork_generation;
+  std::atomic<bool> closed_{false};
   std::shared_ptr<Communicator> self_;
   std::weak_ptr<Communicator> weak_self_;
   const std::shared_ptr<shm::Segment> segment_;
@@ -94,7 +96,7 @@ class Communicator : public sennit_comm_s {
   const Selection selection;
   Planner planner;
   Windows windows;
-  std::vector<std::optional<PremulSum>> created_ops;
+  std::vector<PremulSum> created_ops;
   std::vector<Extent> input_extents, output_extents, sorted_extents;  // room for an uneven call's blocks
 
   // For the thread whose turn it is to run.
@@ -105,16 +107,20 @@ class Communicator : public sennit_comm_s {
 // Holds a communicator for one API call.
 class Entered {
  public:
-  explicit Entered(sennit_comm handle) : comm_(Communicator::from(handle)) { comm_.enter(Turns::User::kCall); }
-  ~Entered() { comm_.turns.exit(); }
+  explicit Entered(sennit_comm handle) : comm_(&Communicator::from(handle)) { comm_->enter(Turns::User::kCall); }
+  ~Entered() { leave(); }
   Entered(const Entered&) = delete;
   Entered& operator=(const Entered&) = delete;
 
-  Communicator& operator*() const { return comm_; }
-  Communicator* operator->() const { return &comm_; }
+  // An abort may free the communicator at once, unless something holds a share of it.
+  void leave() {
+    if (comm_ != nullptr) std::exchange(comm_, nullptr)->turns.exit();
+  }
+  Communicator& operator*() const { return *comm_; }
+  Communicator* operator->() const { return comm_; }
 
  private:
-  Communicator& comm_;
+  Communicator* comm_;
 };
 
 }  // namespace sennit

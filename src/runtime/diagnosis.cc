@@ -12,6 +12,7 @@ namespace {
 
 // "all_reduce of 1024 x float32 with sum"
 std::string describe(const CallShape& shape) {
+  if (shape.purpose != Purpose::kCaller) return name_of(shape.purpose);
   std::string text = name_of(shape.collective);
   if (shape.uneven) {
     text += shape.bytes != 0 ? fmt::format("_v with counts that hash to {:x}", shape.bytes & 0xffffff) : "_v";
@@ -31,8 +32,9 @@ std::string title(const Call& call) {
   if (is_point_to_point(call.shape.collective)) {
     return fmt::format("rank {}'s {}{}", comm.rank, name_of(call.shape.collective), comm.on_name());
   }
-  return fmt::format("{}{} #{}{}", name_of(call.shape.collective), call.shape.uneven ? "_v" : "", call.sequence,
-                     comm.on_name());
+  const char* name =
+      call.shape.purpose == Purpose::kCaller ? name_of(call.shape.collective) : name_of(call.shape.purpose);
+  return fmt::format("{}{} #{}{}", name, call.shape.uneven ? "_v" : "", call.sequence, comm.on_name());
 }
 
 Error describe_mismatch(const Communicator& comm, uint64_t sequence) {
@@ -83,6 +85,10 @@ std::vector<int> awaited_ranks(const Call& call) {
   return ranks;
 }
 
+std::string describe_death(const Board& board, int rank) {
+  return board.describe(rank) + " died or exited. See its output for the cause, and restart the job.";
+}
+
 Error describe_absence(const Call& call, int peer) {
   const Board& board = call.comm->board;
   if (board.entry(peer).left) {
@@ -92,8 +98,7 @@ Error describe_absence(const Call& call, int peer) {
                     "calls before it leaves.",
                     title(call), board.describe(peer), call.comm->rank)};
   }
-  return {SENNIT_ERROR_REMOTE, fmt::format("{}: {} died or exited. See its output for the cause, and restart the job.",
-                                           title(call), board.describe(peer))};
+  return {SENNIT_ERROR_REMOTE, title(call) + ": " + describe_death(board, peer)};
 }
 
 }  // namespace
@@ -134,6 +139,14 @@ std::optional<Error> find_obstacle(const Call& call, double seconds_stalled) {
   return Error(SENNIT_ERROR_TIMEOUT,
                fmt::format("{}, and timed out after {} s. Find out what holds it up, or raise SENNIT_TIMEOUT.",
                            describe_delay(call), comm.options.timeout_seconds));
+}
+
+std::optional<Error> find_death(const Communicator& comm) {
+  for (int rank = 0; rank < comm.size; ++rank) {
+    if (comm.board.is_gone(rank) && !comm.board.entry(rank).left)
+      return Error(SENNIT_ERROR_REMOTE, describe_death(comm.board, rank));
+  }
+  return std::nullopt;
 }
 
 Error explain(const Call& call, const host::Fault& fault) {

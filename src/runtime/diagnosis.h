@@ -13,6 +13,9 @@ std::optional<Error> find_obstacle(const Call& call, double seconds_stalled);
 // "all_reduce #12: ranks 2-3 have not made this call"
 std::string describe_delay(const Call& call);
 
+// A rank that ended without leaving. It may have made all its calls first, so this alone fails no call.
+std::optional<Error> find_death(const Communicator& comm);
+
 Error explain(const Call& call, const host::Fault& fault);
 
 // Fails the communicator with `error` unless it has failed already, and returns the failure that stands. No peer

@@ -96,7 +96,9 @@ bool all_can_read(const std::vector<Ready>& readies, const Options& options, int
 
 class Formation {
  public:
-  Formation(int rank, int size) : rank_(rank), size_(size), layout_(size, Board::bytes_for(size)) {
+  // `parent` may be null.
+  Formation(int rank, int size, const Board* parent)
+      : rank_(rank), size_(size), parent_(parent), layout_(size, Board::bytes_for(size)) {
     parts_.rank = hello_.rank = rank;
     hello_.size = size;
   }
@@ -143,7 +145,7 @@ class Formation {
     const Options& options = parts_.options;
     const Ticket& ticket = hellos_[0].segment;
     parts_.segment = shm::Segment::attach(ticket.name, layout_, [&]() -> const Descriptor& {
-      if (!file_) file_ = redeem(ticket, 0, now_seconds() + options.timeout_seconds);
+      if (!file_) file_ = redeem(ticket, 0, now_seconds() + options.timeout_seconds, parent_);
       return file_;
     });
     parts_.board = std::make_unique<Board>(parts_.segment->front(), rank_, size_);
@@ -163,6 +165,7 @@ class Formation {
 
   const int rank_;
   const int size_;
+  const Board* const parent_;
   const shm::Segment::Layout layout_;
   Descriptor file_;
   std::optional<Offer> offer_;
@@ -187,7 +190,7 @@ void check_rank_and_size(int rank, int size) {
 
 Communicator* form_communicator(int rank, int size, const std::function<Options()>& read_options,
                                 const AllGather& all_gather) {
-  return Formation(rank, size).run(read_options, all_gather);
+  return Formation(rank, size, nullptr).run(read_options, all_gather);
 }
 
 Communicator* form_communicator(const Invitation& invitation, const Options& options) {
@@ -204,7 +207,7 @@ Communicator* split_communicator(Communicator& parent, int color, int key, const
     int color;
     int key;
   };
-  const AllGather over_parent = all_gather_over(parent);
+  const AllGather over_parent = all_gather_over(parent, Purpose::kSplit);
   const std::vector<Wish> wishes = exchange(Wish{color, key}, parent.size, over_parent);
   if (color == SENNIT_NO_COLOR) {
     exchange(Hello{}, parent.size, over_parent);
@@ -225,8 +228,8 @@ Communicator* split_communicator(Communicator& parent, int color, int key, const
     }
   };
   const auto rank = std::find(members.begin(), members.end(), parent.rank) - members.begin();
-  return form_communicator(
-      static_cast<int>(rank), static_cast<int>(members.size()), [&] { return options; }, over_members);
+  return Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent.board)
+      .run([&] { return options; }, over_members);
 }
 
 }  // namespace sennit

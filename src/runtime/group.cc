@@ -62,6 +62,14 @@ void Group::add(const Call& call, HostStream* stream) {
   batch_.add(call);
 }
 
+void Group::add(Task task) {
+  if (task.line != nullptr && batch_.involves(*task.line)) {
+    fail(SENNIT_ERROR_INVALID_USAGE,
+         "this group already has a call on the communicator. Put set-up first, or in a group of its own.");
+  }
+  tasks_.push_back(std::move(task));
+}
+
 bool Group::involves(const Communicator& comm) const {
   return batch_.involves(comm) ||
          std::any_of(tasks_.begin(), tasks_.end(), [&](auto& task) { return task.line == &comm; });

@@ -11,7 +11,7 @@ namespace sennit {
 
 // Set-up that waits for other ranks. Tasks with the same non-null `line` run in order, and the rest side by side.
 struct Task {
-  const void* line;
+  const Communicator* line;
   std::function<void()> work;
 };
 // Runs them all, and throws the first failure.
@@ -33,7 +33,8 @@ class Group {
 
   // `stream` is null for a blocking call.
   void add(const Call& call, HostStream* stream);
-  void add(Task task) { tasks_.push_back(std::move(task)); }
+  // Tasks run before calls, so one that follows a call on its communicator is refused.
+  void add(Task task);
   bool involves(const Communicator& comm) const;
 
  private:

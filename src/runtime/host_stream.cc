@@ -55,7 +55,8 @@ void HostStream::require_other_thread() const {
 
 void HostStream::synchronize() {
   require_other_thread();
-  mark().await();
+  const Mark end = mark();  // which also keeps the stream alive
+  end.await();
   const std::lock_guard lock(mutex_);
   if (const auto failure = std::exchange(failure_, std::nullopt)) throw Error(*failure);
 }

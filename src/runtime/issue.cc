@@ -17,7 +17,8 @@ void plan_call(Call& call) {
   binding.streaming = !cached && comm.selection.streams(binding.output.total_bytes);
 }
 
-bool defer(const Call& call, sennit_stream stream) {
+void issue(Entered& entered, Call call, sennit_stream stream) {
+  if (runs_at_once(stream) && !call.is_to_itself()) return run_alone(call);
   if (stream.kind == SENNIT_STREAM_CUDA) refuse_cuda("a CUDA stream");
   if (stream.kind != SENNIT_STREAM_BLOCKING && stream.kind != SENNIT_STREAM_HOST) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT,
@@ -29,8 +30,10 @@ bool defer(const Call& call, sennit_stream stream) {
   const bool alone = Group::open_on_this_thread() == nullptr;
   Group& group = Group::of_this_thread();
   group.add(call, host_stream);
-  if (alone) group.start();
-  return alone;
+  if (!alone) return;
+  entered.leave();
+  group.start();
+  group.end();
 }
 
 }  // namespace sennit

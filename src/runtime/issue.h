@@ -70,20 +70,7 @@ inline bool runs_at_once(sennit_stream stream) {
   return stream.kind == SENNIT_STREAM_BLOCKING && Group::open_on_this_thread() == nullptr;
 }
 
-// For all but a blocking call outside a group. Returns whether a group must still be ended once the communicator is
-// free.
-bool defer(const Call& call, sennit_stream stream);
-
-// `build` takes the entered communicator and returns the call.
-template <class Build>
-void issue(sennit_comm comm, sennit_stream stream, const Build& build) {
-  {
-    const Entered entered(comm);
-    Call call = build(*entered);
-    if (runs_at_once(stream) && !call.is_to_itself()) return run_alone(call);
-    if (!defer(call, stream)) return;
-  }
-  Group::of_this_thread().end();
-}
+// Runs the call, queues it, or adds it to the open group. It may leave the communicator early.
+void issue(Entered& entered, Call call, sennit_stream stream);
 
 }  // namespace sennit

@@ -41,6 +41,12 @@ Options Options::read(const sennit_config* config) {
   if (config != nullptr) {
     check_struct_size("sennit_config", config->struct_size, offsetof(sennit_config, idle_user_data) + sizeof(void*));
     std::memcpy(&given, config, std::min(config->struct_size, sizeof given));
+    const auto* bytes = reinterpret_cast<const char*>(config);
+    if (config->struct_size > sizeof given &&
+        std::any_of(bytes + sizeof given, bytes + config->struct_size, [](char byte) { return byte != 0; })) {
+      fail(SENNIT_ERROR_UNSUPPORTED,
+           "the config sets a field that is newer than this library. Upgrade it, or leave the field 0.");
+    }
   }
   read_choice(kLogSetting);
   warn_of_unknown_variables();

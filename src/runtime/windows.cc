@@ -30,7 +30,8 @@ void map_all(Communicator& comm, const std::vector<Announcement>& announcements)
     const Announcement& theirs = announcements[rank];
     shm::Neighbour& neighbour = comm.planner.neighbour(rank);
     if (theirs.bytes == 0 || neighbour.shares_process) continue;
-    neighbour.map_window(redeem(theirs.ticket, rank, deadline), theirs.offset, theirs.bytes, comm.slot_bytes());
+    neighbour.map_window(redeem(theirs.ticket, rank, deadline, &comm.board), theirs.offset, theirs.bytes,
+                         comm.slot_bytes());
   }
 }
 
@@ -74,7 +75,7 @@ sennit_window register_window(Communicator& comm, const std::byte* start, size_t
       mine.offset = reinterpret_cast<uint64_t>(start) + window->shift;
       mine.bytes = bytes;
     });
-    const AllGather all_gather = all_gather_over(comm);
+    const AllGather all_gather = all_gather_over(comm, Purpose::kRegister);
     const auto announcements = exchange(mine, comm.size, all_gather);
     struct Mapped {
       Outcome outcome;

@@ -1,1 +1,1 @@
-sennit_test(protocol_test SOURCES link_test.cc store_choice_test.cc USES sennit_base)
+sennit_test(protocol_test SOURCES executor_test.cc link_test.cc store_choice_test.cc USES sennit_executor)

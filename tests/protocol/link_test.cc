@@ -8,21 +8,12 @@
 #include <random>
 #include <vector>
 
+#include "protocol/fake_peer.h"
+
 namespace sennit {
 namespace {
 
 constexpr size_t kSlotBytes = 64;
-
-struct CountingPeer final : Peer {
-  CountingPeer() { asleep = &sleeping; }
-  int reserve(std::byte*, size_t) override { return 0; }
-  std::byte* map(const Address&) override { return nullptr; }
-  int read(const Address&, std::byte*, size_t) override { return ENOSYS; }
-  void wake() override { ++wakes; }
-
-  std::atomic<uint32_t> sleeping{0};
-  int wakes = 0;
-};
 
 struct Message {
   uint64_t signature;
@@ -70,7 +61,7 @@ class Links : public testing::Test {
   }
 
   std::mt19937_64 random_{1};
-  CountingPeer peers_[2];
+  FakePeer peers_[2];
   std::unique_ptr<LinkMemory> memory_ = std::make_unique<LinkMemory>();
   std::byte slots_[kSlotCount * kSlotBytes]{};
   Link ends_[2] = {{peers_[0], *memory_, slots_, kSlotBytes, false}, {peers_[1], *memory_, slots_, kSlotBytes, true}};

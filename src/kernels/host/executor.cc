@@ -20,13 +20,15 @@ Progress Executor::advance(Plan& plan, const Binding& binding, uint32_t polls) {
 
 Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& binding, uint32_t polls) {
   BoundLane::Cursor& cursor = lane.cursor;
-  Progress so_far = Progress::kStalled;
+  // Getting past one link counts as advancing, or a peer that had sent its part and left would be blamed.
+  const auto stop = [&cursor, before = std::pair(cursor.move, cursor.ready)] {
+    return std::pair(cursor.move, cursor.ready) == before ? Progress::kStalled : Progress::kAdvanced;
+  };
   cursor.awaited = nullptr;
   if (!cursor.closing) {
     for (; cursor.move < lane.moves.size(); ++cursor.move) {
       const Progress progress = Transfer(*this, plan, lane, binding).run(polls);
-      if (progress != Progress::kDone) return progress == Progress::kFailed ? progress : so_far;
-      so_far = Progress::kAdvanced;
+      if (progress != Progress::kDone) return progress == Progress::kFailed ? progress : stop();
     }
     if (std::exchange(cursor.more, false)) {
       cursor.move = 0;
@@ -39,7 +41,7 @@ Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& bind
     Link* borrower = lane.borrowers[cursor.ready];
     if (!spin_until(polls, [&] { return borrower->loans_are_back(); })) {
       cursor.awaited = borrower;
-      return so_far;
+      return stop();
     }
   }
   cursor.done = true;

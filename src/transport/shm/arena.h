@@ -21,6 +21,10 @@ class Arena {
   // If the range lies in an allocation, keeps that from being freed and returns what to add to an address in it to get
   // its offset.
   std::optional<uint64_t> pin(const std::byte* start, size_t bytes);
+  // Throws as pin() would.
+  void check_range(const std::byte* start, size_t bytes) {
+    if (pin(start, bytes)) unpin(start);
+  }
   void unpin(const std::byte* start);
   // Requires a pinned range.
   const Descriptor& file() const { return file_; }
