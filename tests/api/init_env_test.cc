@@ -46,7 +46,10 @@ class Job {
             {"PMIX_NAMESPACE", port_}};
   }
   Variables mpich(int rank, int size) const {
-    return {{"PMI_RANK", to_string(rank)}, {"PMI_SIZE", to_string(size)}, {"MPI_LOCALNRANKS", to_string(size)}, {"PMI_PORT", port_}};
+    return {{"PMI_RANK", to_string(rank)},
+            {"PMI_SIZE", to_string(size)},
+            {"MPI_LOCALNRANKS", to_string(size)},
+            {"PMI_PORT", port_}};
   }
   Variables slurm(int rank, int size) const {
     return {{"SLURM_PROCID", to_string(rank)},
