@@ -81,6 +81,7 @@ TEST(DeadPeer, ThatExitsOrDestroysEarlyFailsThoseWhoWaitForIt) {
       run_processes(3, [&](Rank& rank) {
         Comm comm = rank.join();
         EXPECT_TRUE(works(comm));
+        rank.barrier();  // a failure also ends the calls that slower ranks are still in
         if (rank.index != leaver) {
           expect_lost(sennit_barrier(comm, SENNIT_BLOCKING), comm, leaver);
           rank.post();
