@@ -121,6 +121,7 @@ class Formation {
     log(LogLevel::kInfo, "rank {} of {} is ready: shared memory, {} arithmetic, {} KiB slots{}.", rank_, size_,
         parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
         inputs.crowded ? ", more ranks than CPUs" : "");
+    if (inputs.crowded && parent_ == nullptr) spread_out(rank_);
     return Communicator::create(std::move(parts_));
   }
 

@@ -56,6 +56,16 @@ HostShare HostShare::detect() {
   return share;
 }
 
+void spread_out(int rank) {
+  cpu_set_t allowed, one;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  CPU_ZERO(&one);
+  for (int cpu = 0, skip = rank % CPU_COUNT(&allowed); CPU_COUNT(&one) == 0; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed) && skip-- == 0) CPU_SET(cpu, &one);
+  }
+  if (sched_setaffinity(0, sizeof one, &one) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 bool is_crowded(std::span<const HostShare> ranks) {
   decltype(HostShare::cpus) all;
   for (const HostShare& rank : ranks) all |= rank.cpus;

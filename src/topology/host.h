@@ -19,4 +19,8 @@ struct HostShare {
 // Whether some of these ranks must take turns on a CPU.
 bool is_crowded(std::span<const HostShare> ranks);
 
+// Moves the calling thread to one of its CPUs, dealt out by rank, and leaves it free to move on. Init's wake-ups pile
+// crowded ranks onto a few CPUs, and the scheduler takes long to spread threads that only yield.
+void spread_out(int rank);
+
 }  // namespace sennit
