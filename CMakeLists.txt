@@ -7,11 +7,15 @@ project(sennit VERSION ${version} DESCRIPTION "Collective communication library"
 
 option(SENNIT_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SENNIT_BUILD_MPI "Build libsennit_mpi.so, where MPI is found" ON)
+option(SENNIT_BUILD_CUDA "Build libsennit_cuda.so, where nvcc is found" ON)
+option(SENNIT_REQUIRE_CUDA "Fail where nvcc is not found" OFF)
+set(SENNIT_CUDA_MACHINE_CODE all CACHE STRING "GPUs to compile for ahead of time, such as 80;90. PTX is always embedded")
 option(SENNIT_WERROR "Treat warnings as errors" OFF)
 set(SENNIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+include(cmake/cuda.cmake)
 
 if(SENNIT_BUILD_MPI)
   find_package(MPI COMPONENTS C)

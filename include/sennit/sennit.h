@@ -3,8 +3,9 @@
  * Errors   Every call returns a status, and sennit_last_error() explains the latest failure. A call refused with
  *          INVALID_ARGUMENT, INVALID_USAGE or UNSUPPORTED wrote nothing and leaves its communicator usable. A failure
  *          once a call has started is sticky: all ranks' later calls fail, and only freeing remains.
- * Order    All ranks issue a communicator's collectives in one order. Its calls run in the order of issue, whatever
- *          their streams.
+ * Order    All ranks issue a communicator's collectives in one order, each either on CUDA streams or on the host. Its
+ *          CUDA calls run in the order of issue, whatever their streams, and so do its host calls. A CUDA call is
+ *          issued once the earlier host calls have ended; a host call does not wait for kernels.
  * Threads  Any thread may use any communicator, one thread at a time: a call that overlaps another on the same
  *          communicator gets INVALID_USAGE. The exceptions are marked "any thread, any time".
  *          No call is a cancellation point.
@@ -112,7 +113,8 @@ static inline sennit_stream sennit_make_stream(int32_t kind, void* handle) {
 static inline sennit_stream sennit_on_host_stream(sennit_host_stream stream) {
   return sennit_make_stream(SENNIT_STREAM_HOST, stream);
 }
-/* On a cudaStream_t, with device memory. UNSUPPORTED in a library without a CUDA executor. */
+/* On a cudaStream_t, with memory that the rank's GPU can reach: the call returns once queued, and can be captured in a
+ * graph. A failure ends the kernel, and sennit_comm_status reports it. UNSUPPORTED where there is no CUDA or no GPU. */
 static inline sennit_stream sennit_cuda_stream(void* stream) { return sennit_make_stream(SENNIT_STREAM_CUDA, stream); }
 
 /* A host stream runs its work in order on a thread of its own. Its calls: any thread, any time until destroy. */
@@ -183,6 +185,11 @@ SENNIT_API sennit_status sennit_comm_init_all(sennit_comm* comms, int size, cons
 SENNIT_API sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_comm* child,
                                            const sennit_config* config);
 
+/* Collective, and optional: puts this rank on a CUDA device and connects it to all others. Otherwise a rank takes the
+ * device of its first CUDA call's stream, and a call waits until the peers that it is the first to need have made theirs.
+ * A rank stays on its device. Inside a group it takes effect at the group's end. */
+SENNIT_API sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device);
+
 /* Finishes this rank's queued calls and frees the communicator with its windows and operations. It does not wait for
  * peers to do the same. NULL is allowed. */
 SENNIT_API sennit_status sennit_comm_destroy(sennit_comm comm);
@@ -205,13 +212,17 @@ typedef struct sennit_comm_info {
   const char* algorithm;
   const char* protocol;
   const char* transport;
+  size_t device_memory_bytes; /* what the communicator holds on this rank's GPU */
+  int32_t cuda_device;        /* -1 until the rank has one */
+  int32_t cuda_blocks;        /* that this rank's latest CUDA call ran on */
 } sennit_comm_info;
 /* Waits for this rank's queued calls first. */
 SENNIT_API sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info);
 
 enum { SENNIT_SCALAR_HOST = 0, SENNIT_SCALAR_DEVICE = 1 };
 /* A sum in which this rank's input is first multiplied by `*scalar`, an element of `type`. Local: each rank gives its
- * own scalar, and a host scalar is read at once. The operation may be destroyed as soon as its calls are issued. */
+ * own scalar. A host scalar is read at once; a device scalar is read by each call's kernel, and serves CUDA calls only.
+ * The operation may be destroyed as soon as its calls are issued. */
 SENNIT_API sennit_status sennit_op_create_premul_sum(sennit_op* op, const void* scalar, sennit_datatype type,
                                                      int residence, sennit_comm comm);
 SENNIT_API sennit_status sennit_op_destroy(sennit_op op, sennit_comm comm);
@@ -225,8 +236,8 @@ SENNIT_API sennit_status sennit_mem_alloc(void** pointer, size_t bytes);
 /* INVALID_USAGE while a window covers any of it. NULL is allowed. */
 SENNIT_API sennit_status sennit_mem_free(void* pointer);
 /* Collective; sizes may differ by rank, and may be 0. Calls then use buffers inside the window directly, and ranks may
- * mix registered and plain buffers. Memory that is not from sennit_mem_alloc is accepted, and gains nothing. Inside a
- * group it takes effect at the group's end. */
+ * mix registered and plain buffers. Memory that is from neither sennit_mem_alloc nor cudaMalloc is accepted, and gains
+ * nothing. Inside a group it takes effect at the group's end. */
 SENNIT_API sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t bytes, sennit_window* window);
 /* Local: it succeeds with dead peers and calls still queued. Any thread, any time. NULL is allowed. */
 SENNIT_API sennit_status sennit_window_deregister(sennit_comm comm, sennit_window window);
@@ -292,7 +303,8 @@ SENNIT_API sennit_status sennit_recv(void* output, size_t count, sennit_datatype
  * sends and receives, progress together. A group joins its streams: it starts after the earlier work of each, and their
  * later work follows it. If any call in it is blocking, so is the end. Inits, splits and registrations run first, so
  * they must come before their communicator's other calls. If one of them fails, or a send to oneself has no match, the
- * end runs none of the other calls. */
+ * end runs none of the other calls. A group's CUDA calls are one launch on each GPU; it joins the streams of each GPU,
+ * and a communicator cannot have both CUDA and host calls in it. */
 SENNIT_API sennit_status sennit_group_start(void);
 SENNIT_API sennit_status sennit_group_end(void);
 

@@ -80,7 +80,10 @@ sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
                                                   entered->planner.memory_bytes() + entered->executor.memory_bytes(),
                                   .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
                                   .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
-                                  .transport = protocol ? "shm" : "none"};
+                                  .transport = protocol ? "shm" : "none",
+                                  .device_memory_bytes = 0,
+                                  .cuda_device = -1,
+                                  .cuda_blocks = 0};
     std::memcpy(info, &filled, filled.struct_size);
   });
 }

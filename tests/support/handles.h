@@ -32,7 +32,7 @@ class Comm {
     return size;
   }
   sennit_comm_info info() const {
-    sennit_comm_info info = {sizeof info, 0, "", "", ""};
+    sennit_comm_info info = {sizeof info, 0, "", "", "", 0, 0, 0};
     EXPECT_OK(sennit_comm_get_info(comm_, &info));
     return info;
   }
