@@ -14,7 +14,7 @@ struct Side {
   std::optional<size_t> count{};
 };
 
-struct Arguments {
+struct UnevenCall {
   Collective collective;
   Side input;
   Side output;
@@ -34,7 +34,7 @@ uint64_t hash_of_lengths(const Buffer& buffer, int ranks) {
   return scramble(hash);
 }
 
-Call build(Communicator& comm, const Arguments& arguments) {
+Call build(Communicator& comm, const UnevenCall& arguments) {
   const Type type = checked_type(arguments.type);
   Call call = begin_call(comm, arguments.collective, type, arguments.op, arguments.root);
   call.shape.uneven = true;
@@ -60,7 +60,7 @@ Call build(Communicator& comm, const Arguments& arguments) {
   return call;
 }
 
-sennit_status uneven(const char* function, const Arguments& arguments, sennit_comm comm, sennit_stream stream) {
+sennit_status uneven(const char* function, const UnevenCall& arguments, sennit_comm comm, sennit_stream stream) {
   return guarded(function, [&] {
     Entered entered(comm);
     issue(entered, build(*entered, arguments), stream);

@@ -26,7 +26,7 @@ constexpr double kBeforeWarning = 60;
 
 thread_local double avoid_yielding_until = 0;
 
-bool is_crowded(const Chain& chain) { return chain.next->comm->crowded; }
+bool has_crowded_rank(const Chain& chain) { return chain.next->comm->crowded; }
 
 bool awaits_running_peer(const Call& call) {
   return std::any_of(call.plan->lanes.begin(), call.plan->lanes.end(), [&](const BoundLane& lane) {
@@ -40,7 +40,7 @@ bool awaits_running_peer(const Call& call) {
 Waiter::Waiter(std::span<Chain> chains, bool blocking)
     : chains_(chains),
       blocking_(blocking),
-      spins_(std::any_of(chains.begin(), chains.end(), is_crowded) ? 0 : kSpins) {}
+      spins_(std::any_of(chains.begin(), chains.end(), has_crowded_rank) ? 0 : kSpins) {}
 
 void Waiter::wait() {
   if (idle_turns_++ < spins_) return relax_cpu();
