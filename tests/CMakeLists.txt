@@ -15,6 +15,7 @@ endfunction()
 
 add_subdirectory(reference)
 add_subdirectory(support)
+add_subdirectory(gpusim)
 add_subdirectory(arithmetic)
 add_subdirectory(protocol)
 add_subdirectory(schedules)

@@ -1,0 +1,20 @@
+# The GPU simulator: a stand-in for the CUDA runtime, in gpusim/ of the build folder. It is never installed.
+
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/machine/CMakeLists.txt)
+  return()
+endif()
+add_subdirectory(machine)
+if(NOT SENNIT_HAS_CUDA)
+  return()
+endif()
+
+find_path(ZSTD_INCLUDE_DIR zstd.h)
+find_library(ZSTD_LIBRARY zstd)
+if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
+  if(SENNIT_BUILD_TESTS)
+    message(FATAL_ERROR "The GPU simulator, which the CUDA tests run on, needs zstd. Install libzstd-dev.")
+  endif()
+  message(STATUS "zstd was not found, so the GPU simulator is left out")
+  return()
+endif()
+add_subdirectory(runtime)
