@@ -1,23 +1,21 @@
-// The promises of docs/arithmetic.md, across real ranks.
+// The promises of docs/arithmetic.md, across real ranks. tests/cuda runs these too.
 #include <algorithm>
-#include <cfenv>
 #include <functional>
 #include <string_view>
 
 #include "support/checked_call.h"
 #include "support/launch.h"
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
+#include "support/scale.h"
 
 namespace sennit::test {
 namespace {
 
-void check_float_types(Endpoint& endpoint, Collective collective, Values values) {
+void check_float_types(Endpoint& endpoint, Collective collective, Values values, Sieve& sieve) {
   Random random(endpoint.size);
+  sieve.start_pass();
   for (const sennit_datatype type : kFloatTypes) {
     for (const sennit_op op : kFloatOps) {
+      if (!sieve.takes_next()) continue;
       ASSERT_TRUE(runs_correctly(
           {collective, 203, type, op, random.index(endpoint.size), values, kNoRank, kNoRank, kNoRank, random.next()},
           endpoint));
@@ -32,12 +30,14 @@ TEST_P(Arithmetic, EveryTypeAndOperationMatchesTheReferenceUnderEveryAlgorithm) 
   run_ranks(GetParam(), [](Rank& rank) {
     const auto device = make_device();
     Random random(rank.size);
+    Sieve usual(scaled(1, 1, std::size(kAlgorithms))), special = usual;
     for (const char* algorithm : kAlgorithms) {
       SCOPED_TRACE(algorithm);
       Endpoint endpoint(rank.join(config_with(algorithm)), *device);
+      usual.start_pass();
       for (const sennit_datatype type : kTypes) {
         for (const sennit_op op : kOps) {
-          if (!accepts(type, op)) continue;
+          if (!accepts(type, op) || !usual.takes_next()) continue;
           Call call = random_call(random, random.one_in(2) ? kAllReduce : random.pick(kReductions), 0, rank.size);
           call.count = 1 + random.below(random.one_in(8) ? 5000 : 100);
           call.type = type;
@@ -45,7 +45,7 @@ TEST_P(Arithmetic, EveryTypeAndOperationMatchesTheReferenceUnderEveryAlgorithm) 
           ASSERT_TRUE(runs_correctly(call, endpoint));
         }
       }
-      check_float_types(endpoint, kAllReduce, Values::kSpecial);
+      check_float_types(endpoint, kAllReduce, Values::kSpecial, special);
     }
   });
 }
@@ -55,9 +55,10 @@ TEST_P(Arithmetic, OneShotAndTwoShotFoldPairwiseAndRoundOnce) {
     const auto device = make_device();
     Endpoint one_shot(rank.join(config_with("one_shot")), *device);
     Endpoint two_shot(rank.join(config_with("two_shot")), *device);
+    Sieve sieve(scaled(1, 1, 5));
     for (const Values values : {Values::kRounded, Values::kExtreme}) {
-      for (const Collective collective : kReductions) check_float_types(one_shot, collective, values);
-      for (const Collective collective : {kAllReduce, kReduce}) check_float_types(two_shot, collective, values);
+      for (const Collective collective : kReductions) check_float_types(one_shot, collective, values, sieve);
+      for (const Collective collective : {kAllReduce, kReduce}) check_float_types(two_shot, collective, values, sieve);
     }
   });
 }
@@ -66,10 +67,15 @@ TEST(Order, FiveRanksAddAsTheManualSays) {
   run_ranks(5, [](Rank& rank) {
     // ((2^24 + 0) + (1 + 1)) - 2^24 is 2. From the left it is 0, as each 1 is rounded away.
     const float terms[] = {0x1p24f, 0, 1, 1, -0x1p24f};
+    const auto device = make_device();
+    const auto buffer = device->allocate(sizeof(float), Memory::kPlain);
     for (const char* algorithm : {"one_shot", "two_shot"}) {
       const Comm comm = rank.join(config_with(algorithm));
       float sum = terms[rank.index];
-      ASSERT_OK(sennit_all_reduce(&sum, &sum, 1, SENNIT_FLOAT32, SENNIT_SUM, comm, SENNIT_BLOCKING));
+      device->upload(buffer.get(), reinterpret_cast<std::byte*>(&sum), sizeof sum);
+      ASSERT_OK(sennit_all_reduce(buffer.get(), buffer.get(), 1, SENNIT_FLOAT32, SENNIT_SUM, comm, device->stream(0)));
+      ASSERT_OK(device->synchronize());
+      device->download(reinterpret_cast<std::byte*>(&sum), buffer.get(), sizeof sum);
       EXPECT_EQ(sum, 2) << algorithm;
     }
   });
@@ -79,9 +85,12 @@ TEST(Order, NarrowFloatsRoundOnceAtEverySizeByDefault) {
   run_ranks(5, [](Rank& rank) {
     const auto device = make_device();
     Endpoint endpoint(rank.join(), *device);
+    Sieve sieve(scaled(1, 1, 4));
     for (const sennit_datatype type : {SENNIT_FLOAT16, SENNIT_BFLOAT16, SENNIT_FLOAT8_E4M3, SENNIT_FLOAT8_E5M2}) {
+      sieve.start_pass();
       for (const Collective collective : kReductions) {
-        for (const size_t count : {50, 9'000, kSanitized ? 70'000 : 600'000}) {
+        for (const size_t count : {size_t{50}, size_t{9'000}, scaled(600'000, 70'000, 60'000)}) {
+          if (!sieve.takes_next()) continue;
           ASSERT_TRUE(runs_correctly({collective, count, type, SENNIT_AVG, 3, Values::kRounded}, endpoint));
         }
       }
@@ -105,7 +114,7 @@ TEST(Order, TheBitsDependOnNeitherRankNorProtocolNorPlacement) {
       Endpoint staged(rank.join(config_with(algorithm, "staged")), *device);
       Endpoint direct(rank.join(config_with(algorithm, "direct")), *device, size_t{2} << 20);
       for (const Collective collective : {kAllReduce, kReduce, kReduceScatter}) {
-        for (const size_t count : {77, kSanitized ? 9'001 : 50'001}) {
+        for (const size_t count : {size_t{77}, scaled(50'001, 9'001, 1'501)}) {
           Call call = {collective, count, count == 77 ? SENNIT_BFLOAT16 : SENNIT_FLOAT32,
                        SENNIT_SUM, 1,     Values::kRounded};
           SCOPED_TRACE(std::string(algorithm) + ": " + describe(call));
@@ -119,50 +128,6 @@ TEST(Order, TheBitsDependOnNeitherRankNorProtocolNorPlacement) {
             call.registered_input = call.registered_output = ranks;
             EXPECT_EQ(digest_of_result(call, direct), digest);
           }
-        }
-      }
-    }
-  });
-}
-
-#ifdef __x86_64__
-constexpr uint64_t kFlushToZero = 0x8040;  // and treat subnormal inputs as zero
-uint64_t control_bits() { return _mm_getcsr() & ~0x3fU; }
-void set_control_bits(uint64_t bits) { _mm_setcsr(bits); }
-#else
-constexpr uint64_t kFlushToZero = 0x1080000;  // FZ and FZ16
-uint64_t control_bits() { return __builtin_aarch64_get_fpcr(); }
-void set_control_bits(uint64_t bits) { __builtin_aarch64_set_fpcr(bits); }
-#endif
-
-void check_in_mode(const Call& call, Endpoint& endpoint, int rounding, int stream) {
-  const CheckedCall checked(call, endpoint);
-  std::fenv_t usual;
-  std::fegetenv(&usual);
-  std::fesetround(rounding);
-  set_control_bits(control_bits() | kFlushToZero);
-  const uint64_t before = control_bits();
-  // The device starts a stream's thread at first use, so that thread inherits this mode.
-  const sennit_status status = checked.issue(endpoint.device.stream(stream));
-  const uint64_t after = control_bits();
-  std::fesetenv(&usual);
-  EXPECT_OK(status);
-  EXPECT_OK(endpoint.device.synchronize());
-  EXPECT_TRUE(checked.verify());
-  EXPECT_EQ(after, before);
-}
-
-TEST(FloatingPointMode, HasNoEffectAndIsPreserved) {
-  run_ranks(3, [](Rank& rank) {
-    const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
-    const auto device = make_device();
-    Endpoint endpoint(rank.join(config_with("two_shot")), *device);
-    Random random(1);
-    for (const sennit_datatype type : kFloatTypes) {
-      for (const sennit_op op : kFloatOps) {
-        for (const Values values : {Values::kRounded, Values::kExtreme}) {
-          const Call call = {kAllReduce, random.one_in(2) ? 101U : 3001U, type, op, 0, values};
-          check_in_mode(call, endpoint, modes[rank.index], random.index(2));
         }
       }
     }

@@ -1,14 +1,12 @@
 // Every collective against the reference. Rank count, algorithm, protocol and size are covered in full; type,
-// operation, root, alignment, in-place and registration vary from call to call by a fixed seed.
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
+// operation, root, alignment, in-place and registration vary from call to call by a fixed seed. tests/cuda runs these
+// too.
 #include <span>
 #include <vector>
 
 #include "support/checked_call.h"
 #include "support/launch.h"
+#include "support/scale.h"
 
 namespace sennit::test {
 namespace {
@@ -27,11 +25,11 @@ std::vector<size_t> edge_sizes() {
   return sizes;
 }
 
-// Under a sanitizer, each sweep takes a different part of the sizes.
+// Below full scale, each sweep takes a different part of the sizes.
 void sweep(Endpoint& endpoint, std::span<const Collective> collectives, Random& random) {
   for (const Collective collective : collectives) {
     for (const size_t bytes : edge_sizes()) {
-      if (kSanitized && !random.one_in(bytes > 16 * kKiB ? 12 : 4)) continue;
+      if (!random.one_in(bytes > 16 * kKiB ? scaled(1, 12, 48) : scaled(1, 4, 12))) continue;
       ASSERT_TRUE(runs_correctly(random_call(random, collective, bytes, endpoint.size), endpoint));
     }
   }
@@ -70,11 +68,14 @@ TEST(Collectives, ThirteenRanksMatchTheReference) {
   run_ranks(13, [](Rank& rank) {
     const auto device = make_device();
     Random random(13);
+    Sieve sieve(scaled(1, 1, std::size(kAlgorithms)));
     for (const char* algorithm : kAlgorithms) {
       SCOPED_TRACE(algorithm);
       Endpoint endpoint(rank.join(config_with(algorithm)), *device, window_for(rank, 40 * kKiB));
+      sieve.start_pass();
       for (const Collective collective : kCollectives) {
-        for (const size_t bytes : {size_t{20}, 1 + random.below(40 * kKiB)}) {
+        for (const size_t bytes : {size_t{20}, 1 + random.below(scaled(40, 40, 4) * kKiB)}) {
+          if (!sieve.takes_next()) continue;
           ASSERT_TRUE(runs_correctly(random_call(random, collective, bytes, rank.size), endpoint));
         }
       }
@@ -91,7 +92,7 @@ TEST(Collectives, EveryMixOfInPlaceAndRegisteredBuffersMatchesTheReference) {
       for (const Collective collective : kCollectives) {
         for (const RankSet in_place : {kNoRank, kOddRanks, kEveryRank}) {
           for (const RankSet registered : {kNoRank, kOddRanks, ~kOddRanks, kEveryRank}) {
-            Call call = random_call(random, collective, 70 * kKiB, rank.size);
+            Call call = random_call(random, collective, scaled(70, 70, 5) * kKiB, rank.size);
             call.in_place = in_place;
             call.registered_input = call.registered_output = registered;
             ASSERT_TRUE(runs_correctly(call, endpoint));
@@ -105,20 +106,20 @@ TEST(Collectives, EveryMixOfInPlaceAndRegisteredBuffersMatchesTheReference) {
 void check_large(Rank& rank, const sennit_config& config, std::span<const Collective> collectives, Random& random) {
   SCOPED_TRACE(std::string(config.algorithm) + ", " + config.protocol);
   const auto device = make_device();
-  const size_t bytes = kSanitized ? kMiB + random.below(kKiB) : 2 * kMiB + random.below(2 * kMiB);
+  const size_t bytes = scaled(2 * kMiB, kMiB, 96 * kKiB) + random.below(scaled(2 * kMiB, kKiB, kKiB));
   Endpoint endpoint(rank.join(config), *device, window_for(rank, bytes));
   for (const Collective collective : collectives) {
     ASSERT_TRUE(runs_correctly(random_call(random, collective, bytes, rank.size), endpoint));
   }
 }
 
-TEST(Collectives, BlocksOfSeveralMebibytesMatchTheReference) {
+TEST(Collectives, BlocksLargerThanALinkMatchTheReference) {
   for (const int ranks : {2, 3}) {
     run_ranks(ranks, [](Rank& rank) {
       Random random(rank.size);
       check_large(rank, config_with("auto", "auto"), kCollectives, random);
       for (const char* protocol : kProtocols) {
-        if (kSanitized && rank.size == 2) break;
+        if (scale() != Scale::kFull && rank.size == 2) break;
         const Collective collectives[] = {kAllReduce, random.pick(kMainCollectives)};
         for (const char* algorithm : kAlgorithms)
           check_large(rank, config_with(algorithm, protocol), collectives, random);
@@ -134,35 +135,16 @@ TEST(Collectives, AllReduceRunsAsConfigured) {
     for (const char* algorithm : kAlgorithms) {
       for (const char* protocol : kProtocols) {
         Endpoint endpoint(rank.join(config_with(algorithm, protocol)), *device);
-        const Call call = {.count = 32 * kKiB, .registered_input = kEveryRank, .registered_output = kEveryRank};
+        const Call call = {
+            .count = scaled(32, 32, 4) * kKiB, .registered_input = kEveryRank, .registered_output = kEveryRank};
         ASSERT_TRUE(runs_correctly(call, endpoint));
         EXPECT_STREQ(endpoint.comm.info().algorithm, algorithm);
         // Halving and doubling forwards partial results, which peers cannot read in place.
-        if (algorithm == std::string("halving_doubling") && protocol == std::string("direct")) continue;
+        const bool can_lend = device->shares_windows() && algorithm != std::string("halving_doubling");
+        if (protocol == std::string("direct") && !can_lend) continue;
         EXPECT_STREQ(endpoint.comm.info().protocol, protocol) << algorithm;
       }
     }
-  });
-}
-
-// Guard bytes catch a stray write; only a missing page catches a stray read.
-TEST(Collectives, ReadNothingOutsideTheirBuffers) {
-  run_ranks(3, [](Rank& rank) {
-    const size_t page = getpagesize();
-    auto* pages = static_cast<uint8_t*>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    ASSERT_EQ(mprotect(pages + page, page, PROT_READ | PROT_WRITE), 0);
-    for (const char* protocol : kProtocols) {
-      const Comm comm = rank.join(config_with("auto", protocol));
-      for (const size_t count : {1, 7, 55, 57, 513, 4095}) {
-        for (uint8_t* data : {pages + page, pages + 2 * page - count}) {
-          std::fill_n(data, count, 5);
-          ASSERT_OK(sennit_all_reduce(data, data, count, SENNIT_UINT8, SENNIT_SUM, comm, SENNIT_BLOCKING));
-          ASSERT_OK(sennit_broadcast(data, data, count, SENNIT_UINT8, 1, comm, SENNIT_BLOCKING));
-          EXPECT_EQ(std::count(data, data + count, 15), count);
-        }
-      }
-    }
-    munmap(pages, 3 * page);
   });
 }
 

@@ -1,31 +1,25 @@
 // Random programs of collectives, sends, groups and streams over two communicators. All ranks issue the calls in one
 // order, but each chooses its own streams. SENNIT_TEST_SEED=N picks other programs; SENNIT_TEST_SEED=random, new ones.
+// tests/cuda runs these too.
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <deque>
-#include <random>
-#include <string>
 
 #include "support/checked_call.h"
 #include "support/launch.h"
+#include "support/scale.h"
 
 namespace sennit::test {
 namespace {
 
-constexpr int kJobs = kSanitized ? 4 : 12;
-constexpr int kBatchesPerJob = kSanitized ? 8 : 16;
+constexpr int kRanksOfFirstJobs[] = {2, 3, 4, 8};
 constexpr size_t kBatchBytes = size_t{2} << 20;  // of input, at most, on one rank
 constexpr size_t kWindowBytes = 2 * kBatchBytes + (64 << 10);
 
-uint64_t choose_seed() {
-  const char* setting = std::getenv("SENNIT_TEST_SEED");
-  if (setting == nullptr) return 1;
-  return std::string(setting) == "random" ? std::random_device()() : std::stoull(setting);
-}
-
 // Mostly small, now and then larger than all of a link's slots.
-size_t random_bytes(Random& random) { return random.below(size_t{2} << random.below(random.one_in(10) ? 19 : 15)); }
+size_t random_bytes(Random& random) {
+  return random.below(size_t{2} << random.below(random.one_in(10) ? scaled(19, 19, 17) : scaled(15, 15, 13)));
+}
 
 void issue_all(const std::deque<CheckedCall>& calls, Device& device, Random& shared, Random& mine) {
   int depth = 0;
@@ -71,16 +65,18 @@ void run_job(Rank& rank, Random shared) {
   Comm child;
   ASSERT_OK(sennit_comm_split(world.comm, mine.index(2), mine.index(4), child.out(), &half_config));
   Endpoint half(std::move(child), *device, kWindowBytes);
-  for (int batch = 0; batch < kBatchesPerJob; ++batch) ASSERT_NO_FATAL_FAILURE(run_batch(world, half, shared, mine));
+  for (size_t batch = 0; batch < scaled(16, 8, 6); ++batch) {
+    ASSERT_NO_FATAL_FAILURE(run_batch(world, half, shared, mine));
+  }
 }
 
 void run_programs(RanksAs mode) {
-  const uint64_t seed = choose_seed();
+  const uint64_t seed = test_seed();
   std::printf("SENNIT_TEST_SEED=%llu\n", static_cast<unsigned long long>(seed));
-  for (int job = 0; job < kJobs && !testing::Test::HasFailure(); ++job) {
+  for (size_t job = 0; job < scaled(12, 4, 4) && !testing::Test::HasFailure(); ++job) {
     Random random = Random(seed).branch(job).branch(mode == RanksAs::kThreads ? 1 : 0);
-    const int ranks = job == 0 ? 2 : 1 + random.index(8);
-    launch(ranks, mode, [&](Rank& rank) { run_job(rank, random); });
+    const int ranks = job < std::size(kRanksOfFirstJobs) ? kRanksOfFirstJobs[job] : 1 + random.index(8);
+    run_ranks(ranks, mode, [&](Rank& rank) { run_job(rank, random); });
   }
 }
 

@@ -30,18 +30,28 @@ CheckedCall::CheckedCall(const Call& call, Endpoint& endpoint)
   Buffer& output = buffers_.back();
   if (input_extent > 0) input_ = input.memory.get() + input.start + layout_.input_start * element_bytes_;
   if (output_extent > 0) output_ = output.memory.get() + output.start + layout_.output_start * element_bytes_;
+  upload();
+}
 
-  paint(input, layout_.input_start, layout_.input);
-  for (Buffer& buffer : buffers_) endpoint.device.upload(buffer.memory.get(), buffer.image.data(), buffer.image.size());
-  paint(output, layout_.output_start, layout_.output);
+void CheckedCall::refill(uint64_t seed) {
+  if (!is_uneven(call_.collective) && call_.op != kPremulSum) call_.seed = seed;
+  layout_ = lay_out(call_, endpoint_.size, endpoint_.rank);
+  upload();
+}
+
+void CheckedCall::upload() {
+  for (Buffer& buffer : buffers_) std::memset(buffer.image.data(), kGuardValue, buffer.image.size());
+  paint(buffers_.front(), layout_.input_start, layout_.input);
+  for (Buffer& buffer : buffers_) {
+    endpoint_.device.upload(buffer.memory.get(), buffer.image.data(), buffer.image.size());
+  }
+  paint(buffers_.back(), layout_.output_start, layout_.output);
 }
 
 CheckedCall::Buffer CheckedCall::make_buffer(size_t elements, bool registered, Random& random) const {
   const size_t start = kGuardBytes + (random.one_in(3) ? 0 : random.below(64 / element_bytes_) * element_bytes_);
   const size_t bytes = start + elements * element_bytes_ + kGuardBytes;
-  Buffer buffer = {endpoint_.allocate(bytes, registered), std::vector<std::byte>(bytes), start};
-  std::memset(buffer.image.data(), kGuardValue, bytes);
-  return buffer;
+  return {endpoint_.allocate(bytes, registered), std::vector<std::byte>(bytes), start};
 }
 
 void CheckedCall::paint(Buffer& buffer, size_t first, const Blocks& blocks) const {

@@ -21,6 +21,8 @@ class CheckedCall {
   // Once the call has finished: the output is the reference's, and the input, the gaps between blocks and the guard
   // bytes around both are as they were.
   testing::AssertionResult verify() const;
+  // Readies the same buffers for a replay, with new data unless the call's counts or scalar depend on the seed.
+  void refill(uint64_t seed);
   // The output's bytes, from its first element to its last.
   std::vector<std::byte> result() const;
 
@@ -32,6 +34,7 @@ class CheckedCall {
   };
 
   Buffer make_buffer(size_t elements, bool registered, Random& random) const;
+  void upload();
   void paint(Buffer& buffer, size_t first, const Blocks& blocks) const;
   testing::AssertionResult verify(const Buffer& buffer, const char* name) const;
 

@@ -25,9 +25,16 @@ class Device {
   virtual sennit_stream stream(int index) = 0;
   // Waits for all streams, and returns the first failure.
   virtual sennit_status synchronize() = 0;
+
+  // For a device whose streams do not report failures, so that synchronize() asks these communicators.
+  virtual void watch(sennit_comm) {}
+  virtual void unwatch(sennit_comm) {}
+  // Whether peers can read its registered memory in place.
+  virtual bool shares_windows() const { return true; }
 };
 
-// Host memory. Stream 0 is SENNIT_BLOCKING, and the others are host streams.
+// The test program's platform defines it: host_device.cc, where stream 0 is SENNIT_BLOCKING and the others are host
+// streams, or tests/cuda.
 std::unique_ptr<Device> make_device();
 
 }  // namespace sennit::test

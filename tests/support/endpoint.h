@@ -11,7 +11,7 @@ namespace sennit::test {
 
 class Endpoint {
  public:
-  // Collective.
+  // Collective, unless `window_bytes` is 0 on all ranks.
   Endpoint(Comm communicator, Device& rank_device, size_t window_bytes = size_t{512} << 10);
   Endpoint(const Endpoint&) = delete;
   ~Endpoint();

@@ -22,7 +22,10 @@ using RankBody = std::function<void(Rank&)>;
 // Fails the test if a rank fails an assertion, throws, crashes, or is still running at the limit.
 void launch(int ranks, RanksAs mode, const RankBody& body, std::chrono::milliseconds limit = std::chrono::minutes(2));
 
-inline void run_ranks(int ranks, const RankBody& body) { launch(ranks, kUsualRanks, body); }
+// As launch(), with the ranks put where make_device() needs them. The test program's platform defines both.
+void run_ranks(int ranks, const RankBody& body);
+void run_ranks(int ranks, RanksAs mode, const RankBody& body);
+
 inline void run_processes(int ranks, const RankBody& body) { launch(ranks, RanksAs::kProcesses, body); }
 inline void run_alone(const std::function<void()>& body) {
   run_processes(1, [&](Rank&) { body(); });

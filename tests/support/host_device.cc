@@ -1,11 +1,13 @@
-#include "support/device.h"
-
+// The platform of every test program but the CUDA one.
 #include <array>
 #include <cstring>
 #include <optional>
 #include <stdexcept>
 
+#include "support/device.h"
 #include "support/handles.h"
+#include "support/launch.h"
+#include "support/scale.h"
 
 namespace sennit::test {
 namespace {
@@ -45,5 +47,10 @@ class HostDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> make_device() { return std::make_unique<HostDevice>(); }
+
+Scale scale() { return kSanitized ? Scale::kReduced : Scale::kFull; }
+
+void run_ranks(int ranks, const RankBody& body) { launch(ranks, kUsualRanks, body); }
+void run_ranks(int ranks, RanksAs mode, const RankBody& body) { launch(ranks, mode, body); }
 
 }  // namespace sennit::test
