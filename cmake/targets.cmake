@@ -14,6 +14,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+# A target's sources are compiled as one file, in less than half the time, so their private names must differ.
+# src/CMakeLists.txt exempts the libraries that people run.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${SENNIT_WERROR}>:-Werror>>"
                     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${SENNIT_WERROR}>>:--Werror=all-warnings>")
 if(SENNIT_SANITIZE)
@@ -35,11 +42,12 @@ function(sennit_part name)
   target_link_libraries(sennit_${name} PUBLIC sennit_headers ${part_USES})
 endfunction()
 
-# sennit_precompile(TARGET HEADERS...): for a target with enough sources to repay it.
+# sennit_precompile(TARGET HEADERS...): for a target with enough separate compilations to repay it.
 function(sennit_precompile target)
+  get_target_property(merged ${target} UNITY_BUILD)
   get_target_property(sources ${target} SOURCES)
   list(LENGTH sources count)
-  if(count GREATER 4)
+  if(count GREATER 4 AND NOT merged)
     target_precompile_headers(${target} PRIVATE ${ARGN})
   endif()
 endfunction()

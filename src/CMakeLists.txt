@@ -1,3 +1,8 @@
+# Merging sources would change what is inlined on the hot path, and hide missing includes.
+if(NOT SENNIT_SANITIZE)
+  set(CMAKE_UNITY_BUILD OFF)
+endif()
+
 add_subdirectory(base)
 add_subdirectory(topology)
 add_subdirectory(collectives)

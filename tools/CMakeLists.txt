@@ -16,6 +16,9 @@ target_link_libraries(sennit_command
   PRIVATE sennit sennit_base sennit_bench_pattern CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These two run once, and optimising their libraries' templates would take longer than compiling all the rest.
 set_source_files_properties(command_line.cc report/json.cc PROPERTIES COMPILE_OPTIONS -O0)
+if(SENNIT_SANITIZE)
+  target_compile_options(sennit_command PRIVATE -O0)
+endif()
 
 file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(sennit_command PROPERTIES OUTPUT_NAME sennit INSTALL_RPATH "$ORIGIN/${library_from_command}")

@@ -8,6 +8,9 @@ include(sources.cmake)
 
 sennit_test(arithmetic_test SOURCES ${portable_sources} property_test.cc
             USES sennit_arithmetic sennit_reference rapidcheck)
+if(NOT SENNIT_SANITIZE)
+  target_compile_options(arithmetic_test PRIVATE -O1) # for the emulator's sake
+endif()
 
 # Other CPUs, under QEMU. The sanitizers do not run there.
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT SENNIT_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -9,7 +9,7 @@ namespace sennit::arithmetic_test {
 namespace {
 
 std::vector<std::string> instruction_sets_that_linux_reports() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(SENNIT_ONE_INSTRUCTION_SET)
   std::ifstream cpuinfo("/proc/cpuinfo");
   const std::set<std::string> words(std::istream_iterator<std::string>(cpuinfo), {});
   const auto has = [&](const std::set<std::string>& flags) {

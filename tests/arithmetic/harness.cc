@@ -42,7 +42,9 @@ std::string first_difference(const Problem& problem, const std::byte* actual) {
 }  // namespace
 
 std::vector<std::string> instruction_sets() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(SENNIT_ONE_INSTRUCTION_SET)
+  return {"baseline"};
+#elif defined(__x86_64__)
   return {"avx512", "avx2", "baseline"};
 #else
   return {"neon"};

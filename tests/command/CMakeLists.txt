@@ -1,3 +1,8 @@
+# Only the library's threads concern ThreadSanitizer, and tests/api drives them harder.
+if(SENNIT_SANITIZE STREQUAL "thread")
+  return()
+endif()
+
 find_package(nlohmann_json REQUIRED)
 
 add_library(sennit_saboteur MODULE saboteur.cc)
@@ -8,8 +13,6 @@ sennit_test(command_test
   SOURCES command.cc bench_test.cc bench_errors_test.cc pattern_test.cc run_test.cc run_ending_test.cc settings_test.cc
   USES sennit_base sennit_bench_pattern sennit_reference nlohmann_json::nlohmann_json)
 add_dependencies(command_test sennit_command sennit_saboteur)
-# The tests mostly wait for other processes.
-target_compile_options(command_test PRIVATE -O0)
 target_compile_definitions(command_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
   SENNIT_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs"

@@ -17,7 +17,8 @@ target_compile_definitions(mpi_program PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICX
 target_compile_options(mpi_program PRIVATE -O1)
 target_link_libraries(mpi_program PRIVATE MPI::MPI_C GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-sennit_test(mpi_test SOURCES mpi_test.cc)
+# Open MPI waits by yielding, which crawls beside a busy program.
+sennit_test(mpi_test SOURCES mpi_test.cc ALONE *)
 add_dependencies(mpi_test mpi_program mpi_pi sennit_mpi)
 target_compile_definitions(mpi_test PRIVATE
   MPIEXEC="${MPIEXEC_EXECUTABLE}"

@@ -1,6 +1,10 @@
+# The wrapper and the examples add no threads to those that tests/api covers.
+if(SENNIT_SANITIZE STREQUAL "thread")
+  return()
+endif()
+
 sennit_test(wrapper_test SOURCES wrapper_test.cc examples_test.cc USES sennit Threads::Threads)
 add_dependencies(wrapper_test all_reduce overlap sennit_command)
-target_compile_options(wrapper_test PRIVATE -O1)
 target_compile_definitions(wrapper_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
   C_EXAMPLE="$<TARGET_FILE:all_reduce>"

@@ -7,7 +7,12 @@
 
 namespace sennit::host {
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(SENNIT_ONE_INSTRUCTION_SET)
+std::span<const Kernels* const> supported_kernels() {
+  static constexpr const Kernels* kBestFirst[] = {&kBaselineKernels};
+  return kBestFirst;
+}
+#elif defined(__x86_64__)
 namespace {
 
 bool has_f16c() {
