@@ -29,6 +29,13 @@ if(SENNIT_SANITIZE)
   add_link_options(-fsanitize=${SENNIT_SANITIZE})
 endif()
 
+# Leaves out UBSan's checks on every use of a pointer, which are slow to compile. For code that is not the library's.
+function(sennit_sanitize_folder_lightly)
+  if(SENNIT_SANITIZE)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-sanitize=alignment,null,object-size,pointer-overflow,vptr>")
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
 
 add_library(sennit_headers INTERFACE)

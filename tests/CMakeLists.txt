@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+sennit_sanitize_folder_lightly()
 
 # sennit_test(NAME SOURCES ... USES ... [ALONE PATTERNS...]): a GoogleTest program.
 # - Suites whose names begin with "Slow" are left out of the quick tier.

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+sennit_sanitize_folder_lightly()
 
 # Apart, so that the tests can hold the benchmark's expected results against the reference.
 add_library(sennit_bench_pattern STATIC bench/pattern.cc)
