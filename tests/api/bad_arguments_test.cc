@@ -1,4 +1,6 @@
 // A refused call names the cause, writes nothing, and leaves its communicator usable.
+#include <cstdlib>
+
 #include "support/ints.h"
 #include "support/launch.h"
 
@@ -134,12 +136,20 @@ TEST(BadArgument, ARankThatDisagreesWithItselfAboutItsOwnBlockIsRefused) {
   });
 }
 
-TEST(BadArgument, ABadStreamIsRefusedAndACudaOneIsUnsupported) {
-  refuse([](sennit_comm comm, sennit_stream, int32_t* in, int32_t* out) {
+TEST(BadArgument, ABadStreamIsRefused) {
+  refuse([](sennit_comm comm, sennit_stream, int32_t*, int32_t*) {
     EXPECT_INVALID(sennit_barrier(comm, sennit_make_stream(3, nullptr)), "stream");
     EXPECT_INVALID(sennit_barrier(comm, sennit_on_host_stream(nullptr)), "stream", "NULL");
-    EXPECT_ERROR(sennit_all_reduce(in, out, 4, kInt, kSum, comm, sennit_cuda_stream(nullptr)), UNSUPPORTED, "CUDA");
-    EXPECT_ERROR(sennit_recv(out, 4, kInt, 0, comm, sennit_cuda_stream(nullptr)), UNSUPPORTED, "CUDA");
+  });
+}
+
+// Whether it is the module, the driver or the GPU that this machine lacks.
+TEST(BadArgument, ACudaStreamIsUnsupportedWithoutAGpu) {
+  setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
+  refuse([](sennit_comm comm, sennit_stream, int32_t* in, int32_t* out) {
+    const sennit_stream stream = sennit_cuda_stream(nullptr);
+    EXPECT_ERROR(sennit_all_reduce(in, out, 4, kInt, kSum, comm, stream), UNSUPPORTED, "CUDA", "SENNIT_BLOCKING");
+    EXPECT_ERROR(sennit_recv(out, 4, kInt, 0, comm, stream), UNSUPPORTED, "CUDA", "SENNIT_BLOCKING");
   });
 }
 

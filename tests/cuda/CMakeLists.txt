@@ -4,14 +4,25 @@ if(NOT TARGET sennit_cuda OR NOT TARGET gpusim)
 endif()
 
 add_executable(cuda_test
-  support/gpu.cc support/job.cc support/machine.cc
-  ../api/arithmetic_test.cc ../api/conformance_test.cc ../api/random_program_test.cc)
+  support/gpu.cc support/heap.cc support/job.cc support/machine.cc support/member.cc
+  attach_test.cc budget_test.cc failure_test.cc graph_test.cc link_test.cc memory_test.cc mismatch_test.cc
+  module_test.cc order_test.cc placement_test.cc refusal_test.cc small_all_reduce_test.cc
+  ../api/arithmetic_test.cc ../api/conformance_test.cc ../api/random_program_test.cc
+  ../gpusim/runtime/fat_binary.cc)
 set_target_properties(cuda_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(cuda_test PRIVATE sennit_test_harness GTest::gtest_main CUDA::cudart ${CMAKE_DL_LIBS})
+target_include_directories(cuda_test SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+target_link_libraries(cuda_test PRIVATE
+  sennit_test_harness GTest::gtest_main CUDA::cudart ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(cuda_test PRIVATE LINKER:--enable-new-dtags)
 target_compile_options(cuda_test PRIVATE -O0)
+target_compile_definitions(cuda_test PRIVATE
+  SENNIT_CUDA_OBJECTS="$<TARGET_PROPERTY:sennit_cuda,BINARY_DIR>/CMakeFiles/sennit_cuda.dir"
+  SENNIT_IS_RELEASE=$<CONFIG:Release>)
 add_dependencies(cuda_test sennit_cuda gpusim)
 
+# The host's sweeps are slow here.
+set(sweeps "Ranks/Conformance.*:Ranks/Arithmetic.*:Collectives.*:Order.*:RandomPrograms.*")
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
-gtest_discover_tests(cuda_test TEST_PREFIX cuda/ ${discovery})
+gtest_discover_tests(cuda_test TEST_FILTER "${sweeps}" TEST_PREFIX cuda/Slow/ ${discovery})
+gtest_discover_tests(cuda_test TEST_FILTER "-${sweeps}" TEST_PREFIX cuda/ ${discovery})
