@@ -17,8 +17,9 @@
 namespace sennit {
 namespace {
 
-constexpr Setting kTable[] = {kLogSetting,      kTimeoutSetting,   kAlgorithmSetting,
-                              kProtocolSetting, kProcessVmSetting, kSimdSetting};
+constexpr Setting kTable[] = {kLogSetting,       kTimeoutSetting,      kAlgorithmSetting,  kProtocolSetting,
+                              kProcessVmSetting, kSimdSetting,         kCudaBlocksSetting, kCudaMemorySetting,
+                              kCudaP2pSetting,   kCheckPointersSetting};
 
 std::vector<std::string_view> choices_of(const Setting& setting) {
   std::vector<std::string_view> choices;
@@ -80,6 +81,18 @@ double read_seconds(const Setting& setting, double configured) {
   double seconds = configured != 0 ? configured : parse_seconds(setting, setting.fallback);
   if (const char* set = variable(setting.name)) seconds = parse_seconds(setting, set);
   return seconds > 0 ? seconds : std::numeric_limits<double>::infinity();
+}
+
+uint32_t read_number(const Setting& setting, uint32_t least, uint32_t most) {
+  const char* set = variable(setting.name);
+  const std::string_view text = set != nullptr ? set : setting.fallback;
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < least || number > most) {
+    fail(SENNIT_ERROR_INVALID_ARGUMENT, "{}=\"{}\" is not valid. Give a whole number of {}, from {} to {}.",
+         setting.name, text, setting.values, least, most);
+  }
+  return number;
 }
 
 void warn_of_unknown_variables() {

@@ -1,6 +1,7 @@
 // Every environment variable that configures Sennit.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,16 @@ inline constexpr Setting kProcessVmSetting{"SENNIT_PROCESS_VM", "0|1", "1",
                                            "0 keeps Sennit from calling process_vm_readv, even to probe it."};
 inline constexpr Setting kSimdSetting{"SENNIT_SIMD", "auto|avx512|avx2|neon|baseline", "auto",
                                       "The instruction set for arithmetic. Results do not depend on it."};
+inline constexpr Setting kCudaBlocksSetting{"SENNIT_CUDA_BLOCKS", "blocks", "0",
+                                            "The most blocks that a rank's kernel uses. 0 lets Sennit choose."};
+inline constexpr Setting kCudaMemorySetting{
+    "SENNIT_CUDA_MEMORY", "MiB", "60",
+    "The GPU memory that a rank may take for each communicator. The same on all ranks."};
+inline constexpr Setting kCudaP2pSetting{"SENNIT_CUDA_P2P", "0|1", "1",
+                                         "0 sends a rank's GPU data through pinned host memory."};
+inline constexpr Setting kCheckPointersSetting{
+    "SENNIT_CHECK_POINTERS", "0|1", "0",
+    "1 asks CUDA about every buffer, and refuses one of the wrong device or kind."};
 
 std::span<const Setting> settings_table();
 
@@ -41,6 +52,7 @@ std::string choice_name(const Setting& setting, int choice);
 int read_choice(const Setting& setting, const char* configured = nullptr);
 // Infinity stands for "for ever".
 double read_seconds(const Setting& setting, double configured);
+uint32_t read_number(const Setting& setting, uint32_t least, uint32_t most);
 
 // Logs each SENNIT_ variable that is not in the table, once in a process.
 void warn_of_unknown_variables();

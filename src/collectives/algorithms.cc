@@ -29,6 +29,9 @@ Maker maker_of(Algorithm algorithm, Collective collective) {
 bool implements(Algorithm algorithm, Collective collective) { return maker_of(algorithm, collective) != nullptr; }
 
 Schedule make_schedule(Algorithm algorithm, Collective collective, const Seat& seat) {
+  // A send to oneself is a broadcast among one.
+  if (is_point_to_point(collective) && seat.root == seat.rank)
+    return one_shot_broadcast({RankGraph::in_rank_order(1), 0});
   return maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective)(seat);
 }
 

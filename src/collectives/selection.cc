@@ -33,9 +33,9 @@ Selection::Selection(const Inputs& inputs)
           forced ? Row{*inputs.algorithm, 0, *inputs.algorithm} : choose(collective, narrow_float, inputs);
     }
     const Row& row = rows_[index][0];
-    const size_t one_shot_below = row.small != Algorithm::kOneShot ? 0
-                                  : row.large == row.small         ? kNever
-                                                                   : row.small_up_to + 1;
+    const size_t one_shot_below = row.small != Algorithm::kOneShot || inputs.checks_pointers ? 0
+                                  : row.large == row.small                                   ? kNever
+                                                                                             : row.small_up_to + 1;
     simple_below_[index] = std::min({one_shot_below, largest_chunk_ + 1, limits_.share_from, limits_.lend_mapped_from});
   }
 }

@@ -20,6 +20,7 @@ class Selection {
     size_t cache_bytes;
     std::optional<Algorithm> algorithm;
     std::optional<Protocol> protocol;
+    bool checks_pointers = false;  // may differ by rank; the fast path does not check them
   };
   explicit Selection(const Inputs& inputs);
 

@@ -43,7 +43,8 @@ Error Board::failure() const {
   const auto reporter = static_cast<int>(word >> 8);
   const auto status = static_cast<sennit_status>(word & 0xff);
   const char* text = entry(reporter).failure_text;
-  if (reporter != rank_ && (status == SENNIT_ERROR_SYSTEM || status == SENNIT_ERROR_INTERNAL)) {
+  if (reporter != rank_ &&
+      (status == SENNIT_ERROR_SYSTEM || status == SENNIT_ERROR_INTERNAL || status == SENNIT_ERROR_DEVICE)) {
     return {SENNIT_ERROR_REMOTE, fmt::format("{} failed: {}", describe(reporter), text)};
   }
   return {status, text};

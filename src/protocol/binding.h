@@ -22,7 +22,7 @@ struct Buffer {
   // Whichever block a Move names, it gets this one.
   static Buffer one_block(std::byte* base, size_t bytes) { return {base, 0, bytes, bytes}; }
 
-  Extent block(size_t number) const {
+  constexpr Extent block(size_t number) const {
     if (table != nullptr) return table[number];
     const size_t offset = std::min(number * stride, total_bytes);
     return {offset, std::min(block_bytes, total_bytes - offset)};
@@ -33,7 +33,8 @@ struct Buffer {
   size_t block_bytes = 0;
   size_t total_bytes = 0;         // up to the end of the last block
   const Extent* table = nullptr;  // uneven blocks
-  // Added to an address in this buffer, gives its offset among the process's windows. 0 if it is in none.
+  // 0 if it is in no window. On the host: added to an address in it, gives its offset among the process's windows. On a
+  // GPU: the address of the window's gpu::WindowRow.
   uint64_t window_shift = 0;
 };
 
@@ -46,6 +47,7 @@ struct Binding {
   uint32_t divisor = 1;    // for the Move that finishes an average
   Type type = Type::kUint8;
   Op op = Op::kSum;
+  bool scalar_on_device = false;  // `scalar` is the element's address
   bool in_place = false;
   bool streaming = false;  // the output is too large to be worth caching
 };

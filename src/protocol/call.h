@@ -37,8 +37,9 @@ constexpr bool has_root(Collective c) {
 }
 
 // Set-up runs all-gathers of its own, which must not match the caller's.
-enum class Purpose : uint8_t { kCaller, kSplit, kRegister };
-constexpr const char* name_of(Purpose purpose) { return purpose == Purpose::kSplit ? "comm_split" : "window_register"; }
+enum class Purpose : uint8_t { kCaller, kSplit, kRegister, kAttach };
+inline constexpr const char* kPurposeNames[] = {"", "comm_split", "window_register", "comm_attach_cuda"};
+constexpr const char* name_of(Purpose purpose) { return kPurposeNames[static_cast<int>(purpose)]; }
 
 // Equal on all ranks of a correct program. Collectives that only copy sign bytes, and leave type and op at defaults.
 struct CallShape {
@@ -50,18 +51,19 @@ struct CallShape {
   // The call's count in bytes. Uneven forms: a hash of the counts where all ranks know them, else 0.
   uint64_t bytes = 0;
   Purpose purpose = Purpose::kCaller;
+  bool on_gpu = false;
 
   // Everything but `bytes`, as one word.
   constexpr uint64_t kind() const {
     return static_cast<uint64_t>(collective) | static_cast<uint64_t>(uneven) << 8 |
-           static_cast<uint64_t>(purpose) << 9 | static_cast<uint64_t>(type) << 16 | static_cast<uint64_t>(op) << 24 |
-           static_cast<uint64_t>(root) << 32;
+           static_cast<uint64_t>(purpose) << 9 | static_cast<uint64_t>(on_gpu) << 11 |
+           static_cast<uint64_t>(type) << 16 | static_cast<uint64_t>(op) << 24 | static_cast<uint64_t>(root) << 32;
   }
   static constexpr CallShape from_kind(uint64_t kind, uint64_t bytes) {
     return {static_cast<Collective>(kind & 0xff), (kind >> 8 & 1) != 0,
             static_cast<Type>(kind >> 16 & 0xff), static_cast<Op>(kind >> 24 & 0xff),
             static_cast<int32_t>(kind >> 32),     bytes,
-            static_cast<Purpose>(kind >> 9 & 3)};
+            static_cast<Purpose>(kind >> 9 & 3),  (kind >> 11 & 1) != 0};
   }
   bool operator==(const CallShape&) const = default;
 };

@@ -25,15 +25,6 @@ struct Arguments {
   return holds == Holds::kOwnBlock ? Buffer::one_block(base, bytes) : Buffer::equal_blocks(base, bytes, total);
 }
 
-constexpr bool is_array(Collective collective) {
-  return roles_in(collective, true).input == Holds::kArray || roles_in(collective, true).output == Holds::kArray;
-}
-
-// Blocks of whole cache lines, so that no two ranks write one line.
-void cut_array(Buffer& buffer, size_t bytes, uint32_t blocks) {
-  buffer.stride = buffer.block_bytes = round_up((bytes + blocks - 1) / blocks, kCacheLine);
-}
-
 template <Collective collective>
 [[gnu::always_inline]] inline Call check(Communicator& comm, const Arguments& arguments) {
   const Type type = checked_type(arguments.type);
@@ -53,24 +44,9 @@ template <Collective collective>
   return call;
 }
 
-constexpr bool moves_nothing(const CallShape& shape) {
-  return shape.bytes == 0 && shape.collective != Collective::kBarrier;
-}
-
-void plan_even_call(Call& call) {
-  if (moves_nothing(call.shape)) return;
-  plan_call(call);
-  if (is_array(call.shape.collective) && call.plan->blocks > 1) {
-    cut_array(call.binding.input, call.shape.bytes, call.plan->blocks);
-    cut_array(call.binding.output, call.shape.bytes, call.plan->blocks);
-  }
-}
-
 template <Collective collective>
 [[gnu::noinline]] Call build(Communicator& comm, const Arguments& arguments) {
-  Call call = check<collective>(comm, arguments);
-  plan_even_call(call);
-  return call;
+  return check<collective>(comm, arguments);
 }
 
 // Builds the call again, so that the fast path need not keep it in memory.
@@ -79,6 +55,7 @@ template <Collective collective>
                                       const BoundMove* next) {
   const CancellationDisabled uncancellable;
   Call call = build<collective>(comm, arguments);
+  plan_call(call);
   call.sequence = sequence;
   call.binding.signature = signature;
   BoundLane& lane = call.plan->lanes[0];
@@ -122,7 +99,8 @@ template <Collective collective>
 template <Collective collective>
 [[gnu::noinline]] void issue_even(Entered& entered, Arguments arguments, sennit_stream stream) {
   const CancellationDisabled uncancellable;
-  issue(entered, build<collective>(*entered, arguments), stream);
+  Call call = build<collective>(*entered, arguments);
+  issue(entered, call, stream);
 }
 
 template <Collective collective>
@@ -142,6 +120,7 @@ AllGather sennit::all_gather_over(Communicator& comm, Purpose purpose) {
   return [&comm, purpose](const void* send, void* receive, size_t bytes) {
     Call call = build<Collective::kAllGather>(comm, {send, receive, bytes, SENNIT_UINT8});
     call.shape.purpose = purpose;
+    plan_call(call);
     run_alone(call);
   };
 }

@@ -4,6 +4,8 @@
 
 #include "runtime/arguments.h"
 #include "runtime/boundary.h"
+#include "runtime/cuda/attach.h"
+#include "runtime/cuda/roster.h"
 #include "runtime/diagnosis.h"
 #include "runtime/group.h"
 #include "transport/shm/arena.h"
@@ -26,6 +28,13 @@ sennit_op next_op_handle() {
 
 }  // namespace
 
+sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device) {
+  return guarded(__func__, [&] {
+    const auto shared = Communicator::from(comm).share();
+    run_or_defer({shared.get(), [=] { gpu::attach_and_connect(*Entered(shared.get()), device); }});
+  });
+}
+
 sennit_status sennit_comm_destroy(sennit_comm comm) {
   return guarded(__func__, [&] {
     if (is_null_or_inherited(comm)) return;
@@ -34,6 +43,7 @@ sennit_status sennit_comm_destroy(sennit_comm comm) {
       fail(SENNIT_ERROR_INVALID_USAGE, "the communicator has calls in an open group. Call sennit_group_end first.");
     }
     Entered(comm)->drain();
+    gpu::finish_kernels(*shared);
     shared->close();
   });
 }
@@ -48,6 +58,7 @@ sennit_status sennit_comm_abort(sennit_comm comm) {
     const auto shared = Communicator::from(comm).share();
     shared->interrupt("aborted");
     shared->turns.await_quiet();
+    if (shared->attachment() != nullptr) gpu::quiesce(*shared->segment());
     shared->close();
   });
 }
@@ -62,7 +73,8 @@ sennit_status sennit_comm_size(sennit_comm comm, int* size) {
 
 sennit_status sennit_comm_status(sennit_comm comm) {
   return guarded(__func__, [&] {
-    const Communicator& communicator = Communicator::from(comm);
+    Communicator& communicator = Communicator::from(comm);
+    gpu::collect_failures(communicator);
     communicator.throw_if_failed();
     if (const auto death = find_death(communicator)) throw Error(*death);
   });
@@ -74,16 +86,18 @@ sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
     check_struct_size("sennit_comm_info", struct_size, offsetof(sennit_comm_info, transport) + sizeof(char*));
     const Entered entered(comm);
     entered->drain();
+    gpu::finish_kernels(*entered);
     const std::optional<Protocol> protocol = entered->executor.protocol_used();
-    const sennit_comm_info filled{.struct_size = std::min(struct_size, sizeof filled),
-                                  .memory_bytes = sizeof(Communicator) + sizeof(Board::Entry) +
-                                                  entered->planner.memory_bytes() + entered->executor.memory_bytes(),
-                                  .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
-                                  .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
-                                  .transport = protocol ? "shm" : "none",
-                                  .device_memory_bytes = 0,
-                                  .cuda_device = -1,
-                                  .cuda_blocks = 0};
+    sennit_comm_info filled{.struct_size = std::min(struct_size, sizeof filled),
+                            .memory_bytes = sizeof(Communicator) + sizeof(Board::Entry) +
+                                            entered->planner.memory_bytes() + entered->executor.memory_bytes(),
+                            .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
+                            .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
+                            .transport = protocol ? "shm" : "none",
+                            .device_memory_bytes = 0,
+                            .cuda_device = -1,
+                            .cuda_blocks = 0};
+    gpu::fill_in(filled, *entered);
     std::memcpy(info, &filled, filled.struct_size);
   });
 }
@@ -93,12 +107,16 @@ sennit_status sennit_op_create_premul_sum(sennit_op* op, const void* scalar, sen
   return guarded(__func__, [&] {
     require(op, "op");
     require(static_cast<const char*>(scalar), "scalar");
-    PremulSum created{next_op_handle(), checked_type(type), 0};
-    if (residence == SENNIT_SCALAR_DEVICE) refuse_cuda("a scalar in device memory");
-    if (residence != SENNIT_SCALAR_HOST) {
-      fail(SENNIT_ERROR_INVALID_ARGUMENT, "the residence {} is not valid. Pass SENNIT_SCALAR_HOST.", residence);
+    PremulSum created{next_op_handle(), checked_type(type), residence == SENNIT_SCALAR_DEVICE, 0};
+    if (residence != SENNIT_SCALAR_HOST && !created.is_on_device) {
+      fail(SENNIT_ERROR_INVALID_ARGUMENT,
+           "the residence {} is not valid. Pass SENNIT_SCALAR_HOST or SENNIT_SCALAR_DEVICE.", residence);
     }
-    std::memcpy(&created.scalar, scalar, size_of(created.type));
+    if (created.is_on_device) {
+      created.scalar = reinterpret_cast<uint64_t>(scalar);
+    } else {
+      std::memcpy(&created.scalar, scalar, size_of(created.type));
+    }
     Entered(comm)->created_ops.push_back(created);
     *op = created.handle;
   });

@@ -56,14 +56,14 @@ Call build(Communicator& comm, const UnevenCall& arguments) {
   call.binding.in_place = check_uneven_overlap(comm, input, output);
   if (arguments.collective == Collective::kAllGather) call.shape.bytes = hash_of_lengths(output, comm.size);
   if (arguments.collective == Collective::kReduceScatter) call.shape.bytes = hash_of_lengths(input, comm.size);
-  plan_call(call);
   return call;
 }
 
 sennit_status uneven(const char* function, const UnevenCall& arguments, sennit_comm comm, sennit_stream stream) {
   return guarded(function, [&] {
     Entered entered(comm);
-    issue(entered, build(*entered, arguments), stream);
+    Call call = build(*entered, arguments);
+    issue(entered, call, stream);
   });
 }
 

@@ -14,12 +14,6 @@ Extent range_of(const Buffer& buffer, int block, int rank) {
 
 }  // namespace
 
-void refuse_cuda(const char* what) {
-  fail(SENNIT_ERROR_UNSUPPORTED,
-       "{} needs a CUDA executor, which this library lacks. Use host memory, with SENNIT_BLOCKING or a host stream.",
-       what);
-}
-
 void refuse_overlapping_buffers() {
   fail(SENNIT_ERROR_INVALID_ARGUMENT,
        "the input and output buffers overlap, but not as in place. Separate them, or put this rank's block at the same "

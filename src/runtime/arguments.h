@@ -7,7 +7,6 @@
 
 namespace sennit {
 
-[[noreturn]] void refuse_cuda(const char* what);
 // Throws unless `op` is a live operation of this communicator's.
 std::vector<PremulSum>::iterator created_op(Communicator& comm, sennit_op op);
 
@@ -38,6 +37,7 @@ std::vector<PremulSum>::iterator created_op(Communicator& comm, sennit_op op);
   }
   binding.op = Op::kPremulSum;
   binding.scalar = premul.scalar;
+  binding.scalar_on_device = premul.is_on_device;
 }
 
 // `role` is "root" or "peer".

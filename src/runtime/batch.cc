@@ -8,11 +8,12 @@ namespace {
 
 // A communicator's collectives form one chain, and so do its sends to one peer, or its receives from one.
 auto chain_of(const Call& call) {
-  return std::pair(call.comm, is_point_to_point(call.shape.collective) ? call.plan : nullptr);
+  const bool is_transfer = is_point_to_point(call.shape.collective);
+  return std::tuple(call.comm, is_transfer ? call.shape.collective : Collective{}, is_transfer ? call.shape.root : 0);
 }
 
 bool is_own(const Call& call, Collective half) {
-  return call.shape.collective == half && call.shape.root == call.comm->rank && call.plan != nullptr;
+  return call.shape.collective == half && call.shape.root == call.comm->rank && call.shape.bytes != 0;
 }
 
 }  // namespace
@@ -67,6 +68,7 @@ void Batch::pair_own_sends() {
            send.comm->rank, send.shape.bytes);
     }
     send.binding.output = match->call.binding.output;
+    match->call.shape.bytes = 0;
     match->call.plan = nullptr;
     const auto [low, high] = std::minmax(send.binding.input.base, send.binding.output.base);
     if (low != high && low + send.shape.bytes > high) {

@@ -25,6 +25,8 @@ class Batch {
   // Enters every communicator, or none and throws.
   void enter();
   void exit();
+  // Requires seal().
+  std::span<const Chain> chains() const { return chains_; }
   // Fixes the batch's place in each communicator's order. Requires having entered; run() must follow.
   void take_tickets();
   std::optional<Error> run(bool blocking);

@@ -10,8 +10,9 @@ struct Call {
   CallShape shape;
   Binding binding;
   Algorithm algorithm{};
-  Plan* plan = nullptr;   // null if there is nothing to move
+  Plan* plan = nullptr;   // null if the host has nothing to move
   uint64_t sequence = 0;  // a collective's number, from sign()
+  void* cuda_stream = nullptr;
 
   bool is_to_itself() const { return is_point_to_point(shape.collective) && shape.root == comm->rank; }
 
@@ -21,6 +22,7 @@ struct Call {
       binding.signature = signature_of(sequence, shape);
     }
     comm->latest_algorithm = algorithm;
+    comm->latest_was_on_gpu = shape.on_gpu;
     comm->executor.forget_protocols();
   }
   // Whether there is anything to run.

@@ -1,5 +1,8 @@
 #include "runtime/communicator.h"
 
+#include "runtime/cuda/roster.h"
+#include "runtime/cuda/watchdog.h"
+
 namespace sennit {
 
 Communicator* Communicator::create(Parts parts) {
@@ -19,6 +22,12 @@ Communicator::Communicator(Parts parts)
       selection(parts.agreed),
       planner(*segment_, rank, std::move(parts.neighbours)),
       executor({options.kernels, selection.limits(), slot_bytes(), &board.failure_word(), &board.own().borrowing}) {}
+
+Communicator::~Communicator() {
+  if (attachment() == nullptr) return;
+  gpu::unwatch(*this);
+  gpu::retire(*attachment());
+}
 
 void Communicator::refuse(sennit_comm handle) {
   if (handle == nullptr) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the communicator is null. Create one first.");
@@ -44,6 +53,7 @@ void Communicator::interrupt(const char* verb) {
   board.publish_failure(
       {SENNIT_ERROR_ABORTED,
        fmt::format("{} {} the communicator. Free it, and create another to go on.", board.describe(rank), verb)});
+  if (attachment() != nullptr) attachment()->stop_kernels();
 }
 
 void Communicator::close() {

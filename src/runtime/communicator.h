@@ -19,10 +19,15 @@ struct sennit_comm_s {};
 
 namespace sennit {
 
+namespace gpu {
+class Attachment;
+}
+
 struct PremulSum {
   sennit_op handle;
   Type type;
-  uint64_t scalar;
+  bool is_on_device;
+  uint64_t scalar;  // as Binding::scalar
 };
 
 class Communicator : public sennit_comm_s {
@@ -38,6 +43,7 @@ class Communicator : public sennit_comm_s {
   // It owns itself until close().
   static Communicator* create(Parts parts);
   explicit Communicator(Parts parts);
+  ~Communicator();
 
   // Throws for a null handle, or one from before a fork.
   static Communicator& from(sennit_comm handle) {
@@ -66,6 +72,10 @@ class Communicator : public sennit_comm_s {
   void close();
 
   std::shared_ptr<Communicator> share() const { return weak_self_.lock(); }
+  const std::shared_ptr<shm::Segment>& segment() const { return segment_; }
+  // Null until the rank has a GPU. Any thread.
+  gpu::Attachment* attachment() const { return attachment_.load(std::memory_order_acquire); }
+  void adopt(gpu::Attachment& attachment) { attachment_.store(&attachment, std::memory_order_release); }
   size_t slot_bytes() const { return segment_->layout().slot_bytes; }
   // " on "name"", or nothing.
   std::string on_name() const;
@@ -82,6 +92,7 @@ class Communicator : public sennit_comm_s {
 
   const uint32_t generation_ = fork_generation;
   std::atomic<bool> closed_{false};
+  std::atomic<gpu::Attachment*> attachment_{nullptr};
   std::shared_ptr<Communicator> self_;
   std::weak_ptr<Communicator> weak_self_;
   const std::shared_ptr<shm::Segment> segment_;
@@ -102,6 +113,7 @@ class Communicator : public sennit_comm_s {
   // For the thread whose turn it is to run.
   host::Executor executor;
   Algorithm latest_algorithm{};
+  bool latest_was_on_gpu = false;
 };
 
 // Holds a communicator for one API call.

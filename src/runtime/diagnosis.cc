@@ -24,11 +24,11 @@ std::string describe(const CallShape& shape) {
   }
   if (reduces(shape.collective)) text += fmt::format(" with {}", name_of(shape.op));
   if (has_root(shape.collective)) text += fmt::format(", root {}", shape.root);
-  return text;
+  return shape.on_gpu ? text + ", on a CUDA stream" : text;
 }
 
-std::string title(const Call& call) {
-  const Communicator& comm = *call.comm;
+std::string title(const Wait& call) {
+  const Communicator& comm = call.comm;
   if (is_point_to_point(call.shape.collective)) {
     return fmt::format("rank {}'s {}{}", comm.rank, name_of(call.shape.collective), comm.on_name());
   }
@@ -75,36 +75,36 @@ std::optional<Error> find_mismatch(const Communicator& comm, int peer) {
   return std::nullopt;
 }
 
-std::vector<int> awaited_ranks(const Call& call) {
-  std::vector<int> ranks;
-  for (const BoundLane& lane : call.plan->lanes) {
-    if (lane.cursor.awaited != nullptr) ranks.push_back(lane.cursor.awaited->peer().rank);
-  }
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  return ranks;
-}
-
 std::string describe_death(const Board& board, int rank) {
   return board.describe(rank) + " died or exited. See its output for the cause, and restart the job.";
 }
 
-Error describe_absence(const Call& call, int peer) {
-  const Board& board = call.comm->board;
+Error describe_absence(const Wait& call, int peer) {
+  const Board& board = call.comm.board;
   if (board.entry(peer).left) {
     return {
         SENNIT_ERROR_REMOTE,
         fmt::format("{}: {} destroyed the communicator while rank {} still needed it. Every rank must make the same "
                     "calls before it leaves.",
-                    title(call), board.describe(peer), call.comm->rank)};
+                    title(call), board.describe(peer), call.comm.rank)};
   }
   return {SENNIT_ERROR_REMOTE, title(call) + ": " + describe_death(board, peer)};
 }
 
 }  // namespace
 
-std::string describe_delay(const Call& call) {
-  const Communicator& comm = *call.comm;
+Wait Wait::of(const Call& call) {
+  std::vector<int> ranks;
+  for (const BoundLane& lane : call.plan->lanes) {
+    if (lane.cursor.awaited != nullptr) ranks.push_back(lane.cursor.awaited->peer().rank);
+  }
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  return {*call.comm, call.shape, call.sequence, std::move(ranks)};
+}
+
+std::string describe_delay(const Wait& call) {
+  const Communicator& comm = call.comm;
   // Blame those furthest behind, not the neighbours that wait for them.
   std::vector<int> late;
   uint64_t furthest_behind = call.sequence;
@@ -117,15 +117,13 @@ std::string describe_delay(const Call& call) {
   const auto name = [&](const std::vector<int>& ranks) {
     return ranks.size() == 1 ? comm.board.describe(ranks[0]) : name_ranks(ranks);
   };
-  if (late.empty()) return fmt::format("{} is waiting for {}", title(call), name(awaited_ranks(call)));
+  if (late.empty()) return fmt::format("{} is waiting for {}", title(call), name(call.awaited));
   return fmt::format("{} is waiting for {}, whose latest call is #{}", title(call), name(late), furthest_behind);
 }
 
-std::optional<Error> find_obstacle(const Call& call, double seconds_stalled) {
-  const Communicator& comm = *call.comm;
-  for (const BoundLane& lane : call.plan->lanes) {
-    if (lane.cursor.awaited == nullptr) continue;
-    const int peer = lane.cursor.awaited->peer().rank;
+std::optional<Error> find_obstacle(const Wait& call, double seconds_stalled) {
+  const Communicator& comm = call.comm;
+  for (const int peer : call.awaited) {
     if (auto mismatch = find_mismatch(comm, peer)) return mismatch;
     if (comm.board.is_gone(peer)) return describe_absence(call, peer);
   }
@@ -149,8 +147,8 @@ std::optional<Error> find_death(const Communicator& comm) {
   return std::nullopt;
 }
 
-Error explain(const Call& call, const host::Fault& fault) {
-  const Communicator& comm = *call.comm;
+Error explain(const Wait& call, const host::Fault& fault) {
+  const Communicator& comm = call.comm;
   const auto error_number = static_cast<int>(fault.detail);
   switch (fault.kind) {
     case host::Fault::kInterrupted:

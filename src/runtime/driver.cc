@@ -16,7 +16,7 @@ Progress advance(Chain& chain, bool patient) {
   if (!chain.running) chain.running = call.start();
   const Progress progress =
       chain.running ? comm.executor.advance(*call.plan, call.binding, patient ? polls_for(comm) : 0) : Progress::kDone;
-  if (progress == Progress::kFailed) throw explain(call, comm.executor.fault());
+  if (progress == Progress::kFailed) throw explain(Wait::of(call), comm.executor.fault());
   if (chain.suspicion && progress == Progress::kStalled) throw Error(*chain.suspicion);
   chain.suspicion.reset();
   if (progress == Progress::kDone) {

@@ -9,6 +9,7 @@
 #include "base/settings.h"
 #include "base/wait.h"
 #include "topology/host.h"
+#include "transport/cuda/card.h"
 
 namespace sennit {
 namespace {
@@ -98,7 +99,7 @@ class Formation {
  public:
   // `parent` may be null.
   Formation(int rank, int size, const Board* parent)
-      : rank_(rank), size_(size), parent_(parent), layout_(size, Board::bytes_for(size)) {
+      : rank_(rank), size_(size), parent_(parent), layout_(size, Board::bytes_for(size) + gpu::cards_bytes(size)) {
     parts_.rank = hello_.rank = rank;
     hello_.size = size;
   }
@@ -158,9 +159,14 @@ class Formation {
       hosts.push_back(hello.host);
       may_read &= hello.may_read_processes;
     }
-    parts_.agreed = {
-        size_,           is_crowded(hosts), may_read, layout_.slot_bytes, hosts[0].cache_bytes, options.algorithm,
-        options.protocol};
+    parts_.agreed = {size_,
+                     is_crowded(hosts),
+                     may_read,
+                     layout_.slot_bytes,
+                     hosts[0].cache_bytes,
+                     options.algorithm,
+                     options.protocol,
+                     options.check_pointers};
     return may_read ? probe_reading(hellos_) : 0;
   }
 

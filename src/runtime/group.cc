@@ -54,6 +54,11 @@ void Group::end() {
 }
 
 void Group::add(const Call& call, HostStream* stream) {
+  if ((call.shape.on_gpu ? batch_ : cuda_batch_).involves(*call.comm)) {
+    fail(SENNIT_ERROR_INVALID_USAGE,
+         "the group would have both CUDA and host calls on the communicator. Put each kind in a group of its own.");
+  }
+  if (call.shape.on_gpu) return cuda_batch_.add(call);
   if (stream == nullptr) {
     blocking_ = true;
   } else if (std::none_of(streams_.begin(), streams_.end(), [&](auto& known) { return known.get() == stream; })) {
@@ -63,7 +68,7 @@ void Group::add(const Call& call, HostStream* stream) {
 }
 
 void Group::add(Task task) {
-  if (task.line != nullptr && batch_.involves(*task.line)) {
+  if (task.line != nullptr && (batch_.involves(*task.line) || cuda_batch_.involves(*task.line))) {
     fail(SENNIT_ERROR_INVALID_USAGE,
          "this group already has a call on the communicator. Put set-up first, or in a group of its own.");
   }
@@ -71,13 +76,19 @@ void Group::add(Task task) {
 }
 
 bool Group::involves(const Communicator& comm) const {
-  return batch_.involves(comm) ||
+  return batch_.involves(comm) || cuda_batch_.involves(comm) ||
          std::any_of(tasks_.begin(), tasks_.end(), [&](auto& task) { return task.line == &comm; });
 }
 
 void Group::launch() {
   batch_.seal();
+  cuda_batch_.seal();
   run_tasks(tasks_);
+  if (!cuda_batch_.empty()) {
+    cuda_batch_.enter();
+    const AtExit leave([&] { cuda_batch_.exit(); });
+    launcher_.run(cuda_batch_.chains());
+  }
   if (batch_.empty()) return;
   if (!blocking_) return queue_on_streams();
   for (const auto& stream : streams_) {
@@ -116,6 +127,7 @@ void Group::queue_on_streams() {
 void Group::clear() {
   blocking_ = false;
   batch_.clear();
+  cuda_batch_.clear();
   streams_.clear();
   slips_.clear();
   tasks_.clear();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "runtime/cuda/launcher.h"
 #include "runtime/host_stream.h"
 
 namespace sennit {
@@ -31,7 +32,7 @@ class Group {
   void start();
   void end();
 
-  // `stream` is null for a blocking call.
+  // `stream` is null for a blocking call, or one on a CUDA stream.
   void add(const Call& call, HostStream* stream);
   // Tasks run before calls, so one that follows a call on its communicator is refused.
   void add(Task task);
@@ -47,6 +48,8 @@ class Group {
   int depth_ = 0;
   bool blocking_ = false;
   Batch batch_;
+  Batch cuda_batch_;
+  gpu::Launcher launcher_;
   std::vector<std::shared_ptr<HostStream>> streams_;
   std::vector<HostStream::Slip> slips_;
   std::vector<Task> tasks_;

@@ -63,14 +63,30 @@ constexpr Roles roles_in(Collective collective, bool is_root) {
   return call;
 }
 
-// Requires the shape and both buffers.
+constexpr bool is_array(Collective collective) {
+  return roles_in(collective, true).input == Holds::kArray || roles_in(collective, true).output == Holds::kArray;
+}
+
+constexpr bool moves_nothing(const CallShape& shape) {
+  return shape.bytes == 0 && !shape.uneven && shape.collective != Collective::kBarrier;
+}
+
+// Blocks of whole cache lines, so that no two ranks write one line.
+inline void cut_arrays(const CallShape& shape, uint32_t blocks, Binding& binding) {
+  if (!is_array(shape.collective) || blocks == 1) return;
+  for (Buffer* buffer : {&binding.input, &binding.output}) {
+    buffer->stride = buffer->block_bytes = round_up((shape.bytes + blocks - 1) / blocks, kCacheLine);
+  }
+}
+
+// For the host. Requires the shape and both buffers.
 void plan_call(Call& call);
 
 inline bool runs_at_once(sennit_stream stream) {
   return stream.kind == SENNIT_STREAM_BLOCKING && Group::open_on_this_thread() == nullptr;
 }
 
-// Runs the call, queues it, or adds it to the open group. It may leave the communicator early.
-void issue(Entered& entered, Call call, sennit_stream stream);
+// Plans the call, and then runs it, queues it, or adds it to the open group. It may leave the communicator early.
+void issue(Entered& entered, Call& call, sennit_stream stream);
 
 }  // namespace sennit

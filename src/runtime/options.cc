@@ -57,7 +57,11 @@ Options Options::read(const sennit_config* config) {
           .may_read_processes = read_choice(kProcessVmSetting) == 1,
           .kernels = read_kernels(),
           .idle = given.idle,
-          .idle_user_data = given.idle_user_data};
+          .idle_user_data = given.idle_user_data,
+          .cuda_blocks = read_number(kCudaBlocksSetting, 0, 1024),
+          .cuda_memory_mib = read_number(kCudaMemorySetting, 1, 65536),
+          .cuda_p2p = read_choice(kCudaP2pSetting) == 1,
+          .check_pointers = read_choice(kCheckPointersSetting) == 1};
 }
 
 }  // namespace sennit

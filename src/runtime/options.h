@@ -22,6 +22,10 @@ struct Options {
   const host::Kernels* kernels = nullptr;
   sennit_idle_fn idle = nullptr;
   void* idle_user_data = nullptr;
+  uint32_t cuda_blocks = 0;
+  uint32_t cuda_memory_mib = 0;
+  bool cuda_p2p = true;
+  bool check_pointers = false;
 };
 
 // Throws unless `given` could be the size of some release's struct, the first of which had `first_size` bytes.

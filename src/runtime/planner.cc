@@ -13,10 +13,7 @@ Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbo
       graph_(RankGraph::in_rank_order(static_cast<int>(neighbours_.size()))) {}
 
 Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
-  // A send to oneself is a broadcast among one.
-  const Schedule schedule = is_point_to_point(collective) && root == rank_
-                                ? one_shot_broadcast({RankGraph::in_rank_order(1), 0})
-                                : make_schedule(algorithm, collective, {graph_, rank_, root});
+  const Schedule schedule = make_schedule(algorithm, collective, {graph_, rank_, root});
   auto plan = std::make_unique<Plan>();
   plan->blocks = schedule.blocks;
   size_t most_operands = 0;

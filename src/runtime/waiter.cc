@@ -22,7 +22,6 @@ constexpr double kFirstSleep = 100e-6, kLongestSleep = 50e-3;
 // A thread sleeps on one communicator, so it must poll any others, and any callbacks.
 constexpr double kLongestSleepWhilePolling = 500e-6;
 constexpr double kBetweenLooks = 10e-3;
-constexpr double kBeforeWarning = 60;
 
 thread_local double avoid_yielding_until = 0;
 
@@ -48,7 +47,7 @@ void Waiter::wait() {
   if (idle_turns_ == spins_ + 1) {
     stalled_since_ = on_cpu_since_ = now;
     next_look_ = now + kBeforeSleeping;
-    warn_at_ = now + kBeforeWarning;
+    warn_at_ = now + kSecondsBeforeWarning;
   }
   if (now - on_cpu_since_ < kCheaperThanASwitch && awaits_running_peer(first_stalled())) return relax_cpu();
   if (now >= next_look_) look_for_obstacles(now);
@@ -68,9 +67,10 @@ void Waiter::look_for_obstacles(double now) {
   const double stalled = now - stalled_since_;
   for (Chain& chain : chains_) {
     if (!chain.running) continue;
-    chain.suspicion = find_obstacle(*chain.next, stalled);
+    const Wait wait = Wait::of(*chain.next);
+    chain.suspicion = find_obstacle(wait, stalled);
     if (now < warn_at_) continue;
-    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(*chain.next), stalled);
+    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(wait), stalled);
     warn_at_ = now + stalled;
   }
 }

@@ -7,6 +7,7 @@
 #include "control/offer.h"
 #include "runtime/agreement.h"
 #include "runtime/communicator.h"
+#include "runtime/cuda/gpu_windows.h"
 #include "transport/shm/arena.h"
 
 namespace sennit {
@@ -21,6 +22,7 @@ struct Announcement {
   Ticket ticket;
   uint64_t offset = 0;
   uint64_t bytes = 0;  // 0 if there is nothing to map
+  gpu::WindowAnnouncement on_gpu;
 };
 
 void map_all(Communicator& comm, const std::vector<Announcement>& announcements) {
@@ -45,6 +47,7 @@ sennit_window Windows::add(const std::byte* start, size_t bytes) {
   window->start = start;
   window->bytes = bytes;
   window->shift = shift.value_or(0);
+  window->gpu_row = 0;
   window->pinned = shift.has_value();
   window->live = true;
   return &*window;
@@ -56,6 +59,10 @@ void Windows::remove(sennit_window window) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT, "the window is not registered with this communicator, or no longer.");
   }
   retire(*window);
+}
+
+bool Windows::has_gpu_row(uint64_t row) const {
+  return std::any_of(windows_.begin(), windows_.end(), [&](auto& entry) { return entry.live && entry.gpu_row == row; });
 }
 
 void Windows::clear() {
@@ -70,7 +77,9 @@ sennit_window register_window(Communicator& comm, const std::byte* start, size_t
     std::optional<Offer> offer;
     Announcement mine;
     mine.outcome = Outcome::of([&] {
-      if (!window->pinned || comm.size == 1) return;
+      if (comm.size == 1) return;
+      mine.on_gpu = gpu::announce_window(comm, *window);
+      if (!window->pinned) return;
       mine.ticket = offer.emplace(shm::Arena::of_this_process().file()).ticket();
       mine.offset = reinterpret_cast<uint64_t>(start) + window->shift;
       mine.bytes = bytes;
@@ -84,6 +93,10 @@ sennit_window register_window(Communicator& comm, const std::byte* start, size_t
     const auto results = exchange(mapped, comm.size, all_gather);
     require_success(announcements, comm.rank);
     require_success(results, comm.rank);
+    std::vector<gpu::WindowAnnouncement> on_gpus;
+    on_gpus.reserve(comm.size);
+    for (const Announcement& announcement : announcements) on_gpus.push_back(announcement.on_gpu);
+    gpu::map_windows(comm, on_gpus, *window, all_gather);
   } catch (...) {
     comm.windows.remove(window);
     throw;

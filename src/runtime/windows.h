@@ -10,7 +10,8 @@
 struct sennit_window_s {
   const std::byte* start = nullptr;
   size_t bytes = 0;
-  uint64_t shift = 0;  // as Buffer::window_shift
+  uint64_t shift = 0;  // these two as Buffer::window_shift
+  uint64_t gpu_row = 0;
   bool pinned = false;
   std::atomic<bool> live{false};
 };
@@ -27,19 +28,23 @@ class Windows {
   void remove(sennit_window window);
   void clear();
 
-  // Takes no lock: entries are only ever added or reused by the issuing thread.
-  void locate(Buffer& buffer) const {
+  // These take no lock: entries are only ever added or reused by the issuing thread.
+  void locate(Buffer& buffer) const { buffer.window_shift = find(buffer, &sennit_window_s::shift); }
+  void locate_on_gpu(Buffer& buffer) const { buffer.window_shift = find(buffer, &sennit_window_s::gpu_row); }
+  bool has_gpu_row(uint64_t row) const;
+
+ private:
+  uint64_t find(const Buffer& buffer, uint64_t sennit_window_s::*field) const {
     for (const sennit_window_s& window : windows_) {
       const size_t offset = reinterpret_cast<uintptr_t>(buffer.base) - reinterpret_cast<uintptr_t>(window.start);
       if (offset <= window.bytes && buffer.total_bytes <= window.bytes - offset &&
           window.live.load(std::memory_order_relaxed)) {
-        buffer.window_shift = window.shift;
-        return;
+        return window.*field;
       }
     }
+    return 0;
   }
 
- private:
   std::mutex mutex_;
   std::list<sennit_window_s> windows_;
 };

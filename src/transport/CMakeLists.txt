@@ -1,1 +1,3 @@
-sennit_part(transport SOURCES shm/arena.cc shm/neighbour.cc shm/segment.cc USES sennit_base)
+sennit_part(transport
+  SOURCES cuda/module.cc cuda/paths.cc shm/arena.cc shm/neighbour.cc shm/segment.cc
+  USES sennit_base ${CMAKE_DL_LIBS})

@@ -1,0 +1,110 @@
+#include "collectives/gpu_programs.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sennit::gpu {
+namespace {
+
+// Links carry both directions at once, so a second ring runs the other way.
+std::vector<RankGraph> rings_over(int size) {
+  std::vector<RankGraph> rings{RankGraph::in_rank_order(size)};
+  if (size > 2) rings.emplace_back(std::vector<int>(rings[0].ring.rbegin(), rings[0].ring.rend()));
+  return rings;
+}
+
+Operand compile_operand(const sennit::Operand& operand) {
+  const int peer = operand.space == Space::kLink ? operand.peer.base : 0;
+  return {operand.space, static_cast<uint8_t>(peer), operand.loan, Operand::kNoRequest};
+}
+
+bool uses(const std::vector<sennit::Operand>& operands, Space space) {
+  return std::any_of(operands.begin(), operands.end(), [&](const auto& operand) { return operand.space == space; });
+}
+
+}  // namespace
+
+Programs::Programs(int rank, int size, uint32_t offset) : offset_(offset) {
+  const std::vector<RankGraph> rings = rings_over(size);
+  for (int c = 0; c < kCollectiveCount; ++c) {
+    const auto collective = static_cast<Collective>(c);
+    const int roots = has_root(collective) || is_point_to_point(collective) ? size : 1;
+    for (int a = 0; a < kAlgorithmCount; ++a) {
+      const auto algorithm = static_cast<Algorithm>(a);
+      for (int root = 0; root < roots && implements(algorithm, collective); ++root) {
+        std::vector<Schedule> parts;
+        for (size_t i = 0; i < (algorithm == Algorithm::kRing ? rings.size() : 1); ++i) {
+          parts.push_back(make_schedule(algorithm, collective, {rings[i], rank, root}));
+        }
+        entries_[c][a].push_back(compile(parts));
+      }
+    }
+  }
+}
+
+Programs::Entry Programs::compile(const std::vector<Schedule>& parts) {
+  Entry entry;
+  Program& program = entry.program;
+  std::vector<Lane> lanes;
+  int width = 0;
+  for (size_t part = 0; part < parts.size(); ++part) {
+    const int first_channel = width;
+    for (const sennit::Lane& lane : parts[part].lanes) {
+      Lane& compiled = lanes.emplace_back(compile(parts[part], lane, entry));
+      compiled.channel = first_channel + (lane.channel == kPointToPointChannel ? 0 : lane.channel);
+      compiled.part = part;
+      width = std::max(width, compiled.channel + 1);
+    }
+  }
+  program.lanes = append(lanes);
+  program.lane_count = lanes.size();
+  program.width = width;
+  program.parts = parts.size();
+  program.blocks = parts[0].blocks;
+  return entry;
+}
+
+Lane Programs::compile(const Schedule& schedule, const sennit::Lane& lane, Entry& entry) {
+  std::vector<Move> moves;
+  sennit::Move loans;
+  for (const sennit::Move& move : unroll(schedule, lane)) {
+    moves.push_back(compile(move));
+    entry.widest_span = std::max<uint32_t>(entry.widest_span, move.span);
+    std::copy_if(move.destinations.begin(), move.destinations.end(), std::back_inserter(loans.destinations),
+                 [](const auto& destination) { return destination.loan != Loan::kNever; });
+  }
+  const auto move_count = static_cast<uint16_t>(moves.size());
+  moves.push_back(compile(loans));
+  return {append(moves), move_count, 0, 0};
+}
+
+Move Programs::compile(const sennit::Move& move) {
+  std::vector<Operand> operands;
+  operands.reserve(move.sources.size() + move.destinations.size());
+  for (const auto& source : move.sources) operands.push_back(compile_operand(source));
+  for (const auto& destination : move.destinations) {
+    Operand& compiled = operands.emplace_back(compile_operand(destination));
+    for (size_t i = 0; i < move.sources.size() && compiled.space == Space::kLink; ++i) {
+      if (operands[i].space == Space::kLink && operands[i].peer == compiled.peer) compiled.request = i;
+    }
+  }
+  return {.operands = append(operands),
+          .block = static_cast<uint8_t>(move.block.base),
+          .span = static_cast<uint8_t>(move.span),
+          .sources = static_cast<uint8_t>(move.sources.size()),
+          .destinations = static_cast<uint8_t>(move.destinations.size()),
+          .folds = move.finishes || move.sources.size() > 1,
+          .finishes = move.finishes,
+          .reads_input = uses(move.sources, Space::kInput),
+          .is_sized_by_output = uses(move.destinations, Space::kOutput) || uses(move.sources, Space::kOutput)};
+}
+
+template <class T>
+uint32_t Programs::append(const std::vector<T>& table) {
+  const size_t start = (tables_.size() + alignof(T) - 1) / alignof(T) * alignof(T);
+  tables_.resize(start + table.size() * sizeof(T));
+  if (!table.empty()) std::memcpy(&tables_[start], table.data(), table.size() * sizeof(T));
+  return offset_ + static_cast<uint32_t>(start);
+}
+
+}  // namespace sennit::gpu

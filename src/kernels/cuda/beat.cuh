@@ -1,0 +1,47 @@
+// A beat is one Move on one chunk, as it passes through a block's three stages: the scout describes it, the movers do
+// its arithmetic, and the poster tells the peers. It lives in shared memory.
+#pragma once
+
+#include "kernels/cuda/fold.cuh"
+#include "kernels/cuda/link.cuh"
+
+namespace sennit::gpu {
+
+struct Port {
+  uint64_t address;  // 0 for a destination that needs no store
+  uint64_t header;   // of a link's message
+  uint64_t answer;   // of a loan that was received
+  Way way;
+  uint32_t flag;  // 0 unless the data is in packets
+  uint8_t peer;
+  bool is_link;
+};
+
+struct Beat {
+  RankState* state;
+  Layout layout;
+  Tag tag;
+
+  // For the movers.
+  uint32_t bytes;  // 0 if there is nothing to move
+  uint32_t skew;   // vectors start this far before each address
+  Folding folding;
+  Type type;
+  bool folds;
+  bool scales;  // source 1 is `scalars`
+  bool has_packet_sources;
+  bool has_aligned_sources;  // plain ones all, and whole vectors can be loaded
+  uint64_t scalars;          // the scalar, repeated
+  uint32_t sources;
+  uint32_t ports;  // the sources, then the destinations
+
+  // For the poster.
+  bool ends_messages;
+  uint32_t* finished_tasks;  // counts one more, if not null
+  uint32_t chain_tasks;
+
+  bool is_last;
+  Port port[2 * kMostRanks + 1];
+};
+
+}  // namespace sennit::gpu

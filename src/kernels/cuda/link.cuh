@@ -1,0 +1,115 @@
+// The link protocol, for one thread at one end. Nothing here waits, and the block's barriers order these flags with the
+// data that other threads move.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/cuda/ptx.cuh"
+#include "protocol/gpu/rank_state.h"
+
+namespace sennit::gpu {
+
+SENNIT_DEVICE Kind kind_in(uint64_t header) { return static_cast<Kind>(header >> 1 & 3); }
+SENNIT_DEVICE uint32_t skew_in(uint64_t header) { return header >> 3 & (kVectorBytes - 1); }
+// How far the message's signature is above the expected one.
+SENNIT_DEVICE int64_t signature_excess(uint64_t header, uint64_t expected) {
+  return static_cast<int64_t>(header - (expected << kHeaderSignatureShift)) >> kHeaderSignatureShift;
+}
+
+// One direction of a link, at its next message.
+struct Way {
+  static SENNIT_DEVICE Way to(const RankState& state, uint32_t channel, uint32_t peer) {
+    const Neighbour& neighbour = state.neighbours[peer];
+    return {neighbour.outbox, neighbour.inbox, state.steps[channel][peer].sent, static_cast<uint8_t>(channel),
+            neighbour.is_local};
+  }
+  static SENNIT_DEVICE Way from(const RankState& state, uint32_t channel, uint32_t peer) {
+    const Neighbour& neighbour = state.neighbours[peer];
+    return {neighbour.inbox, neighbour.outbox, state.steps[channel][peer].received, static_cast<uint8_t>(channel),
+            neighbour.is_local};
+  }
+
+  SENNIT_DEVICE uint16_t next_step() const { return (step + 1) % kSteps; }
+  SENNIT_DEVICE Cell& cell() const { return reinterpret_cast<Mailbox*>(there)[channel].cells[step % kLinkDepth]; }
+  SENNIT_DEVICE uint64_t receipt() const { return address_of(reinterpret_cast<Mailbox*>(back)[channel].receipt); }
+  SENNIT_DEVICE uint64_t slot(const Layout& layout) const { return there + layout.slot(channel, step); }
+  SENNIT_DEVICE uint64_t packets(const Layout& layout) const { return there + layout.packets(channel, step); }
+  SENNIT_DEVICE uint32_t lap() const { return (step / kLinkDepth + 1) & 1; }
+  // Never 0. With some of the signature in it, another call's packets do not look like this one's.
+  SENNIT_DEVICE uint32_t packet_flag(uint64_t signature) const {
+    return (static_cast<uint32_t>(signature) * 2 + 1) * kSteps + step;
+  }
+
+  // ---- Sending ----
+
+  SENNIT_DEVICE bool has_unread_below(uint32_t messages, bool acquires) const {
+    const auto is_below = [&](uint64_t done) { return (step - static_cast<uint32_t>(done)) % kSteps < messages; };
+    return is_below(load_relaxed(receipt())) && (!acquires || is_below(load_acquire(receipt(), is_local)));
+  }
+  // A packet slot needs no acquire, unless the receiver has just cleared it: a receiver that has seen every flag has
+  // finished reading.
+  SENNIT_DEVICE bool has_room(bool for_packet) const {
+    return has_unread_below(kLinkDepth, !for_packet || clears_packets(step - kLinkDepth));
+  }
+  SENNIT_DEVICE bool is_all_read() const { return has_unread_below(1, true); }
+
+  SENNIT_DEVICE uint64_t header(uint64_t signature, Kind kind, uint32_t skew) const {
+    return signature << kHeaderSignatureShift | skew << 3 | static_cast<uint32_t>(kind) << 1 | lap();
+  }
+  SENNIT_DEVICE void announce_packet(uint64_t header) const { store_relaxed(address_of(cell().header), header); }
+  SENNIT_DEVICE void announce(uint64_t header) const {
+    if (kind_in(header) == Kind::kPacket) return announce_packet(header);
+    store_release(address_of(cell().header), header, is_local);
+  }
+
+  // ---- Receiving ----
+
+  SENNIT_DEVICE bool has_arrived(uint64_t& header) const {
+    header = load_relaxed(address_of(cell().header));
+    return (header & 1) == lap();
+  }
+  // For a message that has arrived and is not a packet.
+  SENNIT_DEVICE void acquire() const { load_acquire(address_of(cell().header), is_local); }
+
+  SENNIT_DEVICE void hand_back(const Layout& layout, bool was_packet) const {
+    if (clears_packets(step)) {
+      const uint64_t first = packets(layout);
+#pragma unroll 1
+      for (uint32_t at = 0; at < layout.packet_stride(); at += kVectorBytes) store_vector(first + at, {});
+    } else if (was_packet) {
+      return store_relaxed(receipt(), next_step());
+    }
+    store_release(receipt(), next_step(), is_local);
+  }
+
+  uint64_t there;  // the receiver's region
+  uint64_t back;   // the sender's
+  uint16_t step;
+  uint8_t channel;
+  bool is_local;
+};
+
+// A vector travels as four words, each beside the flag.
+
+SENNIT_DEVICE void store_packets(uint64_t slot, uint32_t vector, const Vector& data, uint32_t flag) {
+  const uint64_t address = slot + vector * 2 * kVectorBytes, high = uint64_t{flag} << 32;
+  store_pair(address, high | data.words[0], high | data.words[1]);
+  store_pair(address + kVectorBytes, high | data.words[2], high | data.words[3]);
+}
+
+// Whether they have all arrived.
+SENNIT_DEVICE bool load_packets(uint64_t slot, uint32_t vector, Vector& data, uint32_t flag) {
+  const uint64_t address = slot + vector * 2 * kVectorBytes;
+  uint64_t packets[4];
+  load_pair(address, packets[0], packets[1]);
+  load_pair(address + kVectorBytes, packets[2], packets[3]);
+  uint32_t difference = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    data.words[i] = static_cast<uint32_t>(packets[i]);
+    difference |= static_cast<uint32_t>(packets[i] >> 32) ^ flag;
+  }
+  return difference == 0;
+}
+
+}  // namespace sennit::gpu

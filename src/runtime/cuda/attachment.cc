@@ -1,0 +1,137 @@
+#include "runtime/cuda/attachment.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/wait.h"
+#include "control/offer.h"
+
+namespace sennit::gpu {
+namespace {
+
+// Enough to fill NVLink, by published figures.
+constexpr uint32_t kUsualBlocks = 32;
+constexpr size_t kProgramsOffset = round_up(sizeof(RankState), 128);
+constexpr size_t kRowsBytes = kMostWindows * sizeof(WindowRow);
+
+class SocketCourier final : public Courier {
+ public:
+  SocketCourier(const Board& board, double timeout_seconds) : board_(board), timeout_seconds_(timeout_seconds) {}
+
+  void offer(const Descriptor& file, Token (&ticket)[2]) override {
+    offer_.emplace(file);
+    ticket[0] = offer_->ticket().name;
+    ticket[1] = offer_->ticket().secret;
+  }
+  Descriptor fetch(int peer, const Token (&ticket)[2]) override {
+    return redeem({ticket[0], ticket[1]}, peer, now_seconds() + timeout_seconds_, &board_);
+  }
+
+ private:
+  const Board& board_;  // only while the communicator lives
+  double timeout_seconds_;
+  std::optional<Offer> offer_;
+};
+
+// Programs differ by rank and layouts must not, so the tables get a fixed share.
+size_t budget_for_regions(const Options& options) { return (size_t{options.cuda_memory_mib} << 20) - (256 << 10); }
+
+}  // namespace
+
+Attachment::Attachment(int rank_number, int rank_count, int device_number, const Options& options,
+                       std::shared_ptr<shm::Segment> shared, Board& board)
+    : rank(rank_number),
+      size(rank_count),
+      device(device_number),
+      segment(std::move(shared)),
+      cards(reinterpret_cast<Card*>(segment->front() + Board::bytes_for(size)), size),
+      layout(layout_for(size, budget_for_regions(options))),
+      programs(rank, size, kProgramsOffset),
+      entries_(&board.entry(0)),
+      info_(driver().prepare_device(device)),
+      state_offset_(size * layout.region_bytes()),
+      rows_offset_(state_offset_ + kProgramsOffset + round_up(programs.tables().size(), 128)),
+      memory_bytes_(rows_offset_ + kRowsBytes),
+      memory_(driver().allocate(memory_bytes_)),
+      monitor_(sizeof(Monitor)),
+      stream_(driver().create_stream()),
+      agreed_{size, layout, 1, false, options.algorithm, options.protocol} {
+  const auto fresh = std::make_unique<RankState>();
+  fresh->layout = layout;
+  fresh->monitor = monitor_.on_device();
+  fresh->rank = rank;
+  copy(state(), fresh.get(), sizeof(RankState));
+  copy(base() + state_offset_ + kProgramsOffset, programs.tables().data(), programs.tables().size());
+
+  Card& card = cards[rank];
+  card.process = process_token();
+  card.gpu = info_.uuid;
+  card.device = device;
+  card.resident_blocks = info_.resident_blocks;
+  card.most_blocks = options.cuda_blocks;
+  card.memory_mib = options.cuda_memory_mib;
+  card.allows_p2p = options.cuda_p2p;
+  paths.emplace(rank, cards, layout, base(), stream_.get(),
+                std::make_unique<SocketCourier>(board, options.timeout_seconds));
+  log(LogLevel::kInfo, "rank {} is on CUDA device {} ({}): {} channels, {} KiB slots, {} MiB.", rank, device,
+      info_.name, layout.channels, layout.slot_bytes >> 10, memory_bytes_ >> 20);
+}
+
+bool Attachment::connect(int peer) {
+  if (is_connected(peer)) return true;
+  if (!paths->advance(peer)) return false;
+  copy(reinterpret_cast<std::byte*>(state()) + offsetof(RankState, neighbours) + peer * sizeof(Neighbour),
+       &paths->neighbour(peer), sizeof(Neighbour));
+  connected_ |= uint64_t{1} << peer;
+  count_blocks();
+  return true;
+}
+
+uint32_t Attachment::blocks_for(const Card& card, bool holds_all_ranks) const {
+  const auto sharers = static_cast<uint32_t>(std::count_if(
+      cards.begin(), cards.end(), [&](auto& other) { return other.is_present && other.gpu == card.gpu; }));
+  const uint32_t share = card.resident_blocks / sharers;
+  const uint32_t usual = holds_all_ranks ? share : std::min(kUsualBlocks, share / 2);
+  return std::max(1U, card.most_blocks != 0 ? std::min(card.most_blocks, share) : usual);
+}
+
+void Attachment::count_blocks() {
+  most_blocks_ = blocks_for(cards[rank], false);
+  most_blocks_alone_ = blocks_for(cards[rank], true);
+  if (!is_connected_to_all()) return;
+  agreed_.all_local = size == 1 || std::all_of(cards.begin(), cards.end(),
+                                               [&](const Card& card) { return card.is_local_to(cards[rank]); });
+  agreed_.channels = layout.collective_channels;
+  for (const Card& card : cards) agreed_.channels = std::min(agreed_.channels, blocks_for(card, agreed_.all_local));
+}
+
+Agreed Attachment::agreed_with(int peer) const {
+  Agreed agreed = agreed_;
+  agreed.channels = layout.channels - layout.collective_channels;
+  agreed.all_local = paths->kind(peer) == PathKind::kLocal;
+  return agreed;
+}
+
+void Attachment::copy(void* to, const void* from, size_t bytes) const {
+  driver().copy(to, from, bytes, stream_.get());
+  driver().synchronize(stream_.get());
+}
+
+bool Attachment::is_idle() const noexcept {
+  try {
+    return order.is_idle();
+  } catch (...) {
+    return true;
+  }
+}
+
+bool Attachment::is_used_by_peers(bool only_other_processes) const {
+  for (int peer = 0; peer < size; ++peer) {
+    const Card& card = cards[peer];
+    if (card.stage[rank] == Stage::kUntouched || card.has_let_go || entries_[peer].lifeline.owner_died()) continue;
+    if (!only_other_processes || card.process != process_token()) return true;
+  }
+  return false;
+}
+
+}  // namespace sennit::gpu

@@ -1,0 +1,235 @@
+#include "runtime/cuda/launch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/cuda/roster.h"
+#include "runtime/issue.h"
+
+namespace sennit::gpu {
+namespace {
+
+template <class T>
+void add_once(std::vector<T>& list, T item) {
+  if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
+}
+
+bool is_on(const Chain& chain, int device) { return chain.next->comm->attachment()->device == device; }
+
+uint64_t longest_block(const Buffer& buffer, int ranks) {
+  if (buffer.table == nullptr) return buffer.block(0).bytes;
+  return std::max_element(buffer.table, buffer.table + ranks, [](Extent a, Extent b) { return a.bytes < b.bytes; })
+      ->bytes;
+}
+
+uint8_t chain_number(const CallShape& shape) {
+  if (!is_point_to_point(shape.collective)) return 0;
+  return 1 + 2 * shape.root + (shape.collective == Collective::kRecv ? 1 : 0);
+}
+
+// A thread for each vector of the longest chunk, up to `most`.
+uint32_t movers_for(const Work& work, int ranks, uint32_t most) {
+  const uint64_t longest = std::max(longest_block(work.input, ranks), longest_block(work.output, ranks));
+  const uint64_t vectors = std::min<uint64_t>(longest, work.chunk_bytes) / kVectorBytes + 1;
+  return std::min<uint64_t>(round_up(vectors, kWarpThreads), most);
+}
+
+std::optional<Kernel> small_kernel_for(const Call& call, const Work& work) {
+  const bool is_one_shot = work.program.blocks == 1;
+  const Algorithm algorithm = choose_algorithm(call.shape, call.comm->attachment()->agreed_with_all());
+  if (call.shape.collective != Collective::kAllReduce || (work.op != Op::kSum && work.op != Op::kAvg) ||
+      (algorithm != Algorithm::kOneShot && algorithm != Algorithm::kTwoShot) || call.comm->size == 1 ||
+      call.comm->size > SmallAllReduce::kMostRanks || work.packet_up_to == 0 ||
+      work.input.block_bytes > uint64_t{work.chunk_bytes} * work.stripes) {
+    return std::nullopt;
+  }
+  if (work.type == Type::kFloat32) return is_one_shot ? Kernel::kOneShotFloat32 : Kernel::kTwoShotFloat32;
+  if (work.type == Type::kFloat16) return is_one_shot ? Kernel::kOneShotFloat16 : Kernel::kTwoShotFloat16;
+  if (work.type == Type::kBfloat16) return is_one_shot ? Kernel::kOneShotBfloat16 : Kernel::kTwoShotBfloat16;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Launch::prepare(int device, std::span<const Chain> chains) {
+  device_ = device;
+  streams_.clear();
+  for (const Chain& chain : chains) {
+    if (!is_on(chain, device)) continue;
+    for (const Call* call = chain.next; call != chain.end; ++call) {
+      add_once(streams_, static_cast<Stream>(call->cuda_stream));
+    }
+  }
+  const OnDevice on_device(device);
+  stream_info_ = driver().describe(streams_[0]);
+  for (size_t i = 1; i < streams_.size(); ++i) {
+    if (driver().describe(streams_[i]).graph == stream_info_.graph) continue;
+    fail(SENNIT_ERROR_INVALID_USAGE,
+         "the group's streams on CUDA device {} are not all in the same capture. Capture all of them, or none.",
+         device);
+  }
+}
+
+void Launch::start(std::span<const Chain> chains) {
+  members_.clear();
+  works_.clear();
+  calls_.clear();
+  tables_.clear();
+  seats_ = 0;
+  for (const Chain& chain : chains) {
+    if (is_on(chain, device_)) encode(chain);
+  }
+  if (works_.empty()) return;
+  const OnDevice on_device(device_);
+  const auto no_sweeps = hold_off_sweeps();
+  if (!start_small_all_reduce()) start_executor();
+}
+
+void Launch::encode(const Chain& chain) {
+  Attachment& attachment = *chain.next->comm->attachment();
+  const size_t first = works_.size();
+  uint32_t tasks = 0, seats = 0;
+  for (const Call* call = chain.next; call != chain.end; ++call) {
+    if (moves_nothing(call->shape)) continue;
+    add_once(members_, &attachment);
+    calls_.push_back(call);
+    Work& work = works_.emplace_back(work_of(*call, attachment));
+    work.tasks_before = std::exchange(tasks, tasks + work.tasks);
+    seats = std::max<uint32_t>(seats, work.tasks);
+  }
+  for (Work& work : std::span(works_).subspan(first)) {
+    work.chain_tasks = tasks;
+    work.first_seat = seats_;
+    work.end_seat = seats_ + seats;
+  }
+  seats_ += seats;
+}
+
+Work Launch::work_of(const Call& call, Attachment& attachment) {
+  const CallShape& shape = call.shape;
+  const bool is_transfer = is_point_to_point(shape.collective);
+  const Agreed agreed = is_transfer ? attachment.agreed_with(shape.root) : attachment.agreed_with_all();
+  const Algorithm algorithm = call.comm->latest_algorithm = choose_algorithm(shape, agreed);
+  const Programs::Entry& entry = attachment.programs.find(shape.collective, algorithm, shape.root);
+  Binding binding = call.binding;
+  cut_arrays(shape, entry.program.blocks, binding);
+  const uint64_t longest =
+      std::max(longest_block(binding.input, agreed.ranks), longest_block(binding.output, agreed.ranks));
+  const Striping striping = choose_striping(shape, algorithm, entry, longest, agreed);
+  const uint64_t number = is_transfer ? ++attachment.transfers : call.sequence;
+  attachment.latest_tag = static_cast<Tag>(number << kTagNumberShift | static_cast<Tag>(shape.collective));
+  attachment.latest_peer = is_transfer ? shape.root : -1;
+  return {.state = attachment.state(),
+          .input = binding.input,
+          .output = binding.output,
+          .signature = binding.signature,
+          .scalar = binding.scalar,
+          .packet_up_to = striping.packet_up_to,
+          .program = entry.program,
+          .tag = attachment.latest_tag,
+          .chunk_bytes = striping.chunk_bytes,
+          .first_seat = 0,
+          .end_seat = 0,
+          .tasks_before = 0,
+          .chain_tasks = 0,
+          .tasks = static_cast<uint16_t>(striping.used_stripes * entry.program.lane_count),
+          .stripes = static_cast<uint8_t>(striping.stripes),
+          .first_channel = static_cast<uint8_t>(is_transfer ? agreed.layout.collective_channels : 0),
+          .chain = chain_number(shape),
+          .divisor = static_cast<uint8_t>(binding.divisor),
+          .element_bytes = static_cast<uint8_t>(size_of(binding.type)),
+          .type = binding.type,
+          .op = binding.op,
+          .scalar_on_device = binding.scalar_on_device,
+          .in_place = binding.in_place,
+          .may_lend = striping.may_lend};
+}
+
+uint32_t Launch::most_blocks() {
+  uint32_t blocks = 0;
+  for (const Attachment* member : members_) {
+    const auto is_fellow = [&](const Attachment* other) { return other->segment == member->segment; };
+    blocks += member->most_blocks(std::count_if(members_.begin(), members_.end(), is_fellow) == member->size);
+  }
+  return std::min(blocks, members_[0]->resident_blocks());
+}
+
+// For one all-reduce of one communicator, on any of its ranks.
+bool Launch::start_small_all_reduce() {
+  const Work& first = works_[0];
+  const std::optional<Kernel> kernel = small_kernel_for(*calls_[0], first);
+  if (!kernel || works_.size() != members_.size() || seats_ > most_blocks()) return false;
+  SmallAllReduce small{.layout = members_[0]->layout,
+                       .signature = first.signature,
+                       .tag = first.tag,
+                       .size = static_cast<uint32_t>(members_[0]->size),
+                       .divisor = first.divisor,
+                       .bytes = static_cast<uint32_t>(first.input.total_bytes),
+                       .block_bytes = static_cast<uint32_t>(first.input.block_bytes),
+                       .chunk_bytes = first.chunk_bytes,
+                       .members = {}};
+  for (size_t i = 0; i < works_.size(); ++i) {
+    const Work& work = works_[i];
+    if (members_[i]->segment != members_[0]->segment || work.signature != first.signature) return false;
+    small.members[i] = {work.state, reinterpret_cast<uint64_t>(work.input.base),
+                        reinterpret_cast<uint64_t>(work.output.base), static_cast<uint32_t>(members_[i]->rank)};
+  }
+  const uint32_t threads = kWarpThreads + movers_for(first, members_[0]->size, kMostMovers);
+  launch(*kernel, {first.tasks, static_cast<uint32_t>(works_.size()), threads, false}, &small);
+  return true;
+}
+
+void Launch::append_table(Buffer& buffer, int ranks) {
+  if (buffer.table == nullptr) return;
+  const size_t offset = works_.size() * sizeof(Work) + tables_.size() * sizeof(Extent);
+  tables_.insert(tables_.end(), buffer.table, buffer.table + ranks);
+  buffer.table = reinterpret_cast<const Extent*>(offset);
+}
+
+void Launch::start_executor() {
+  uint32_t movers = 0;
+  for (size_t i = 0; i < works_.size(); ++i) {
+    const int ranks = calls_[i]->comm->size;
+    movers = std::max(movers, movers_for(works_[i], ranks, kMostMovers));
+    append_table(works_[i].input, ranks);
+    append_table(works_[i].output, ranks);
+  }
+  const auto works = std::as_bytes(std::span(works_)), tables = std::as_bytes(std::span(tables_));
+  list_.assign(works.begin(), works.end());
+  list_.insert(list_.end(), tables.begin(), tables.end());
+
+  WorkList list{.elsewhere = nullptr, .seats = seats_, .bytes = {}};
+  LongLists& long_lists = members_[0]->long_lists;
+  if (list_.size() <= sizeof list.bytes) {
+    std::memcpy(list.bytes, list_.data(), list_.size());
+  } else {
+    list.elsewhere = long_lists.store(list_);
+  }
+  const uint32_t fewest = (seats_ + kMostSeatsInBlock - 1) / kMostSeatsInBlock;
+  launch(Kernel::kExecutor, {std::max(fewest, std::min(seats_, most_blocks())), 1, 2 * kWarpThreads + movers, false},
+         &list);
+  if (list.elsewhere != nullptr) long_lists.hold(streams_[0], stream_info_);
+}
+
+void Launch::launch(Kernel kernel, Grid grid, const void* parameter) {
+  Stream stream = streams_[0];
+  const auto others = std::span(streams_).subspan(1);
+  Order& joiner = members_[0]->order;
+  // The blocks of different ranks wait for each other, so all must be resident at once.
+  grid.cooperative = members_.size() > 1 && members_[0]->launches_cooperatively();
+  for (Attachment* member : members_) {
+    member->latest_blocks = (grid.x * grid.y + members_.size() - 1) / members_.size();
+    member->latest_was_small = kernel != Kernel::kExecutor;
+    std::atomic<uint64_t>& sole_stream = member->cards[member->rank].sole_stream;
+    const uint64_t before = sole_stream.load(std::memory_order_relaxed), now = stream_info_.id + 1;
+    const bool is_sole = members_.size() == 1 && stream_info_.graph == nullptr && (before == 0 || before == now);
+    sole_stream.store(is_sole ? now : Card::kManyStreams, std::memory_order_relaxed);
+  }
+  for (Stream other : others) joiner.chain(other, stream);
+  for (Attachment* member : members_) member->order.before(stream, stream_info_);
+  driver().launch(kernel, grid, parameter, stream);
+  for (Attachment* member : members_) member->order.after(stream, stream_info_);
+  for (Stream other : others) joiner.chain(stream, other);
+}
+
+}  // namespace sennit::gpu

@@ -1,0 +1,146 @@
+#include "runtime/cuda/watchdog.h"
+
+#include <condition_variable>
+#include <list>
+
+#include "base/log.h"
+#include "runtime/cuda/attachment.h"
+#include "runtime/diagnosis.h"
+
+namespace sennit::gpu {
+namespace {
+
+constexpr std::chrono::milliseconds kBetweenLooks{25};
+constexpr double kSecondsInKernelUnit = (1 << 20) * 1e-9;
+
+Wait wait_of(Communicator& comm, Tag tag, int peer) {
+  Wait wait{comm, {.collective = static_cast<Collective>(tag % (1 << kTagNumberShift))}, 0, {peer}};
+  if (is_point_to_point(wait.shape.collective)) return wait;
+  const uint64_t latest = comm.board.own().latest_call;
+  wait.sequence =
+      latest - ((static_cast<Tag>(latest << kTagNumberShift) - (tag & -(1U << kTagNumberShift))) >> kTagNumberShift);
+  if (const auto call = comm.board.recorded(comm.rank, wait.sequence)) {
+    wait.shape = CallShape::from_kind(call->kind, call->bytes);
+  }
+  return wait;
+}
+
+// A kernel cannot wait for one that is behind it in its stream.
+std::optional<Error> find_shared_stream(const Attachment& attachment, const Wait& wait, double seconds) {
+  const int peer = wait.awaited[0];
+  const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[peer];
+  const uint64_t stream = own.sole_stream;
+  if (seconds < 1 || !own.is_beside(theirs) || stream == Card::kManyStreams || stream != theirs.sole_stream) return {};
+  return Error(
+      SENNIT_ERROR_INVALID_USAGE,
+      fmt::format("{}, whose kernel is queued behind it on the same CUDA stream. Issue the calls of ranks that "
+                  "share a GPU in one group, or give each a non-blocking stream of its own.",
+                  describe_delay(wait)));
+}
+
+class Watch {
+ public:
+  Watch(Communicator& comm, Attachment& attachment) : comm_(comm), attachment_(attachment), stalls_(comm.size) {}
+
+  bool is_of(const Communicator& comm) const { return &comm_ == &comm; }
+
+  void look() {
+    if (has_ended_) return;
+    collect_fault(comm_, attachment_);
+    for (int peer = 0; peer < comm_.size && !comm_.board.failed(); ++peer) {
+      const std::atomic_ref report(attachment_.monitor().stalls[peer]);
+      if (report.load() == 0) continue;
+      examine(peer, report.load());
+      report.store(0);
+    }
+    if (!comm_.board.failed()) return;
+    attachment_.stop_kernels();
+    has_ended_ = true;
+    // No call returns this failure, and a program that does not ask would take the outputs for results.
+    if (const Error failure = comm_.board.failure(); failure.status() != SENNIT_ERROR_ABORTED) {
+      log(LogLevel::kError, "rank {} ends its kernels: {}", comm_.rank, failure.what());
+    }
+  }
+
+ private:
+  struct Stall {
+    uint64_t latest_report = 0;
+    int verdicts = 0;
+    double warn_at = kSecondsBeforeWarning;
+  };
+
+  void examine(int peer, uint64_t report) {
+    Stall& stall = stalls_[peer];
+    if (report >> 32 != stall.latest_report >> 32 || report < stall.latest_report) stall = {};
+    stall.latest_report = report;
+    const Wait wait = wait_of(comm_, static_cast<Tag>(report >> 32), peer);
+    const double seconds = static_cast<uint32_t>(report) * kSecondsInKernelUnit;
+    std::optional<Error> obstacle = find_obstacle(wait, seconds);
+    if (!obstacle) obstacle = find_shared_stream(attachment_, wait, seconds);
+    // The peer may have sent its last message just before it went. The second report was written after the first
+    // verdict, and so the third is of a poll that began after it.
+    stall.verdicts = obstacle ? stall.verdicts + 1 : 0;
+    if (stall.verdicts == 3) comm_.board.publish_failure(*obstacle);
+    if (seconds < stall.warn_at) return;
+    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(wait), seconds);
+    stall.warn_at = 2 * seconds;
+  }
+
+  Communicator& comm_;
+  Attachment& attachment_;
+  std::vector<Stall> stalls_;
+  bool has_ended_ = false;
+};
+
+struct Watchdog {
+  void run() {
+    std::unique_lock lock(mutex);
+    while (!emptied.wait_for(lock, kBetweenLooks, [&] { return watches.empty(); })) {
+      for (Watch& watch : watches) {
+        try {
+          watch.look();
+        } catch (const std::bad_alloc&) {  // the next look tries again
+        }
+      }
+    }
+  }
+
+  std::mutex thread_mutex;  // taken first
+  std::thread thread;
+  std::mutex mutex;
+  std::condition_variable emptied;
+  std::list<Watch> watches;
+};
+
+}  // namespace
+
+void watch(Communicator& comm, Attachment& attachment) {
+  Watchdog& watchdog = per_process<Watchdog>();
+  const std::scoped_lock lock(watchdog.thread_mutex, watchdog.mutex);
+  std::list<Watch> added;
+  added.emplace_back(comm, attachment);
+  if (watchdog.watches.empty()) watchdog.thread = start_thread("sennit-watchdog", [&watchdog] { watchdog.run(); });
+  watchdog.watches.splice(watchdog.watches.end(), added);
+}
+
+void unwatch(const Communicator& comm) noexcept {
+  Watchdog& watchdog = per_process<Watchdog>();
+  const std::lock_guard one_at_a_time(watchdog.thread_mutex);
+  std::unique_lock lock(watchdog.mutex);
+  watchdog.watches.remove_if([&](const Watch& watch) { return watch.is_of(comm); });
+  if (!watchdog.watches.empty() || !watchdog.thread.joinable()) return;
+  lock.unlock();
+  watchdog.emptied.notify_one();
+  watchdog.thread.join();
+}
+
+void collect_fault(Communicator& comm, const Attachment& attachment) {
+  Monitor& monitor = attachment.monitor();
+  if (std::atomic_ref(monitor.faulted).load() == 0 || comm.board.failed()) return;
+  const auto peer = static_cast<int>(monitor.fault_peer);
+  const host::Fault fault{host::Fault::kSignature, peer, static_cast<int64_t>(monitor.fault_excess),
+                          monitor.fault_block_bytes};
+  comm.board.publish_failure(explain(wait_of(comm, static_cast<Tag>(monitor.fault_tag), peer), fault));
+}
+
+}  // namespace sennit::gpu
