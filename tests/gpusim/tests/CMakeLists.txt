@@ -1,0 +1,15 @@
+add_library(gpusim_test_kernels OBJECT kernels.cu)
+target_compile_options(gpusim_test_kernels PRIVATE
+  -gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_90,code=compute_90)
+
+# Linked to the real runtime, as any program is, and then made to load the simulator whatever LD_LIBRARY_PATH says.
+sennit_test(gpusim_runtime_test
+  SOURCES bugs_test.cc devices_test.cc graphs_test.cc ipc_test.cc memory_test.cc process.cc streams_test.cc
+  USES gpusim_test_kernels CUDA::cudart ${CMAKE_DL_LIBS} Threads::Threads)
+add_dependencies(gpusim_runtime_test gpusim)
+target_compile_options(gpusim_runtime_test PRIVATE -O0)
+target_link_options(gpusim_runtime_test PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(gpusim_runtime_test PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/gpusim)
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  set_target_properties(gpusim_runtime_test PROPERTIES UNITY_BUILD ON DISABLE_PRECOMPILE_HEADERS ON)
+endif()
