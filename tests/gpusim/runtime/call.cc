@@ -107,11 +107,9 @@ bool is_forked_child() { return forked; }
 
 extern "C" {
 
-cudaError_t cudaPeekAtLastError() {
-  // A fault is reported by the first call that meets it, and from then on cannot be cleared.
-  return calling_thread().last_error;
-}
+cudaError_t cudaPeekAtLastError() { return calling_thread().last_error; }
 
+// A fault becomes the last error at the first call that meets it, and cannot be cleared.
 cudaError_t cudaGetLastError() {
   cudaError_t& last = calling_thread().last_error;
   return last == sticky_error() ? last : std::exchange(last, cudaSuccess);

@@ -19,7 +19,7 @@ void allocate_into(void** pointer, Allocation::Kind kind, size_t size, Device& d
 
 // Null unless the pointer is the start of one, of one of these kinds.
 AllocationPtr allocation_at(const void* pointer, std::initializer_list<Allocation::Kind> kinds) {
-  const AllocationPtr allocation = find_allocation(address_of(pointer));
+  AllocationPtr allocation = find_allocation(address_of(pointer));
   for (const Allocation::Kind kind : kinds) {
     if (allocation && allocation->pointer() == pointer && allocation->kind == kind) return allocation;
   }

@@ -168,8 +168,8 @@ bool all_done(const Tasks& tasks) {
 
 void wait_for(const Tasks& tasks) {
   // The newest first, since the others are then mostly done and need no wake-up each.
-  for (auto task = tasks.rbegin(); task != tasks.rend(); ++task) {
-    if (*task) scheduler().wait(*task);
+  for (size_t i = tasks.size(); i-- > 0;) {
+    if (tasks[i]) scheduler().wait(tasks[i]);
   }
   require(sticky_error() == cudaSuccess, "the work faulted", sticky_error());
   require(!stopping(), "the process is exiting", cudaErrorCudartUnloading);

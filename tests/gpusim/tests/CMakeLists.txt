@@ -1,6 +1,10 @@
 add_library(gpusim_test_kernels OBJECT kernels.cu)
 target_compile_options(gpusim_test_kernels PRIVATE
   -gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_90,code=compute_90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  # LZ4, as in CUDA 12. The library's own kernels cover zstd.
+  target_compile_options(gpusim_test_kernels PRIVATE --compress-mode=speed)
+endif()
 
 # Linked to the real runtime, as any program is, and then made to load the simulator whatever LD_LIBRARY_PATH says.
 sennit_test(gpusim_runtime_test
