@@ -17,8 +17,3 @@ set_target_properties(gpusim PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpusim
   CXX_VISIBILITY_PRESET default
   LINK_DEPENDS ${exports})
-
-# The sources are small and share their headers, so together they compile several times as fast.
-if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(gpusim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()

@@ -11,9 +11,5 @@ sennit_test(gpusim_runtime_test
   SOURCES bugs_test.cc devices_test.cc graphs_test.cc ipc_test.cc memory_test.cc process.cc streams_test.cc
   USES gpusim_test_kernels CUDA::cudart ${CMAKE_DL_LIBS} Threads::Threads)
 add_dependencies(gpusim_runtime_test gpusim)
-target_compile_options(gpusim_runtime_test PRIVATE -O0)
 target_link_options(gpusim_runtime_test PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(gpusim_runtime_test PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/gpusim)
-if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(gpusim_runtime_test PROPERTIES UNITY_BUILD ON DISABLE_PRECOMPILE_HEADERS ON)
-endif()
