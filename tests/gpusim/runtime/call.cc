@@ -81,7 +81,10 @@ cudaError_t run_call(const std::function<void()>& body, Needs needs, const char*
     const std::lock_guard lock(runtime_lock());
     start_once();
     if (unavailable) refuse(unavailable->code, unavailable->reason);
-    if (needs == Needs::kWorkingGpu) require(sticky_error() == cudaSuccess, "earlier work faulted", sticky_error());
+    if (needs == Needs::kWorkingGpu) {
+      require(sticky_error() == cudaSuccess, "earlier work faulted", sticky_error());
+      calling_thread().has_context = true;
+    }
     body();
     return cudaSuccess;
   } catch (const Refusal& refusal) {

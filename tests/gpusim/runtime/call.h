@@ -21,6 +21,7 @@ gpusim_counters& counters();
 
 struct ThreadState {
   int device = 0;
+  bool has_context = false;  // cudaSetDevice and any call that needs the GPU give it its device's
   cudaError_t last_error = cudaSuccess;
   cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
   bool default_stream_is_per_thread = false;

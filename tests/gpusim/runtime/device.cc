@@ -55,7 +55,10 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return inquiry([&] { calling_thread().device = device_at(device).ordinal; });
+  return inquiry([&] {
+    calling_thread().device = device_at(device).ordinal;
+    calling_thread().has_context = true;
+  });
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {

@@ -1,6 +1,7 @@
 // The few calls of the driver API that programs fetch through the runtime.
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -14,7 +15,7 @@ namespace {
 // The two APIs number these errors alike, but the driver's do not become the runtime's last error.
 CUresult driver_call(const std::function<void()>& body, const char* name = __builtin_FUNCTION()) {
   const cudaError_t last_error = calling_thread().last_error;
-  const cudaError_t status = call(body, name);
+  const cudaError_t status = inquiry(body, name);
   calling_thread().last_error = last_error;
   return static_cast<CUresult>(status);
 }
@@ -76,6 +77,7 @@ CUresult get_pointer_attributes(unsigned count, CUpointer_attribute* attributes,
 
 CUresult get_address_range(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
   return driver_call([&] {
+    require(calling_thread().has_context, "the thread has no context", cudaErrorDeviceUninitialized);
     const AllocationPtr allocation = find_allocation(address);
     require(allocation != nullptr, "CUDA does not know the pointer", cudaErrorSymbolNotFound);  // CUDA_ERROR_NOT_FOUND
     if (base) *base = allocation->begin;
@@ -83,7 +85,26 @@ CUresult get_address_range(CUdeviceptr* base, size_t* size, CUdeviceptr address)
   });
 }
 
+// A device has one context, whose handle is the device's address.
+CUresult get_context(CUcontext* context) {
+  return driver_call([&] {
+    non_null(context) = calling_thread().has_context ? reinterpret_cast<CUcontext>(&current_device()) : nullptr;
+  });
+}
+
+CUresult set_context(CUcontext context) {
+  return driver_call([&] {
+    const auto found = std::find_if(devices().begin(), devices().end(),
+                                    [&](Device& device) { return reinterpret_cast<CUcontext>(&device) == context; });
+    require(!context || found != devices().end(), "there is no such context", cudaErrorDeviceUninitialized);
+    calling_thread().has_context = context != nullptr;
+    calling_thread().device = context ? found->ordinal : 0;
+  });
+}
+
 void* entry_point(std::string_view name) {
+  if (name == "cuCtxGetCurrent") return reinterpret_cast<void*>(&get_context);
+  if (name == "cuCtxSetCurrent") return reinterpret_cast<void*>(&set_context);
   if (name == "cuMemGetAddressRange") return reinterpret_cast<void*>(&get_address_range);
   if (name == "cuPointerGetAttribute") return reinterpret_cast<void*>(&get_pointer_attribute);
   if (name == "cuPointerGetAttributes") return reinterpret_cast<void*>(&get_pointer_attributes);

@@ -146,6 +146,27 @@ TEST(SimulatedMemory, PointersAreDescribed) {
   });
 }
 
+TEST(SimulatedContexts, AThreadHasNoneUntilItUsesADevice) {
+  simulate([] {
+    auto* get_context = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+    auto* set_context = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+    auto* get_range = driver_function<decltype(cuMemGetAddressRange)>("cuMemGetAddressRange");
+    CUcontext context = nullptr;
+    EXPECT_EQ(get_context(&context), CUDA_SUCCESS);
+    EXPECT_EQ(context, nullptr);
+    EXPECT_OK(cudaSetDevice(1));
+    const auto address = reinterpret_cast<CUdeviceptr>(device_words());
+    EXPECT_EQ(get_context(&context), CUDA_SUCCESS);
+    for (CUcontext current : {CUcontext{}, context}) {
+      int device = -1;
+      EXPECT_EQ(set_context(current), CUDA_SUCCESS);
+      EXPECT_OK(cudaGetDevice(&device));
+      EXPECT_EQ(device, current ? 1 : 0);
+      EXPECT_EQ(get_range(nullptr, nullptr, address), current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+    }
+  });
+}
+
 TEST(SimulatedMemory, FromAPoolIsFreedInStreamOrderAndReachesNoPeer) {
   const std::string report = simulate([] {
     load_kernels();
