@@ -186,8 +186,8 @@ SENNIT_API sennit_status sennit_comm_split(sennit_comm comm, int color, int key,
                                            const sennit_config* config);
 
 /* Collective, and optional: puts this rank on a CUDA device and connects it to all others. Otherwise a rank takes the
- * device of its first CUDA call's stream, and a call waits until the peers that it is the first to need have made theirs.
- * A rank stays on its device. Inside a group it takes effect at the group's end. */
+ * device of its first CUDA call's stream, and a call waits until the peers that it is the first to need have made
+ * theirs. A rank stays on its device. Inside a group it takes effect at the group's end. */
 SENNIT_API sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device);
 
 /* Finishes this rank's queued calls and frees the communicator with its windows and operations. It does not wait for
