@@ -85,6 +85,10 @@ class Module {
   virtual const Kernel* find(std::string_view name) const = 0;
   virtual const KernelInfo& info(const Kernel& kernel) const = 0;
   virtual std::span<const Variable> variables() const = 0;
+  virtual std::vector<std::string> kernel_names() const = 0;
+  // A line for each way to weaken the kernel: GPUSIM_WEAKEN=PART_OF_NAME:N applies the Nth, counting from 0.
+  // Throws std::runtime_error if the kernel cannot be decoded.
+  virtual std::vector<std::string> ordering_sites(const Kernel& kernel) const = 0;
   // Returns when the grid has ended and its stores are visible everywhere.
   virtual std::optional<Fault> run(const Kernel& kernel, const Launch& launch) const = 0;
 };
