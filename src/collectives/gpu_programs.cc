@@ -13,9 +13,22 @@ std::vector<RankGraph> rings_over(int size) {
   return rings;
 }
 
-Operand compile_operand(const sennit::Operand& operand) {
+Operand compile_operand(const sennit::Operand& operand, const sennit::Move& move) {
   const int peer = operand.space == Space::kLink ? operand.peer.base : 0;
-  return {operand.space, static_cast<uint8_t>(peer), operand.loan, Operand::kNoRequest};
+  return {operand.space, static_cast<uint8_t>(peer), operand.loan, static_cast<uint8_t>(move.block.base),
+          Operand::kNoRequest};
+}
+
+// The flat algorithms' runs of sends, or of receives, become one beat each. That waits for all of the run's links at
+// once, which cannot deadlock: room depends only on earlier rounds, and no peer's send depends on this rank's receives
+// of the same round.
+size_t length_of_fan(std::span<const sennit::Move> moves) {
+  const auto is_like_first = [&](const sennit::Move& move) {
+    if (move.sources.size() != 1 || move.destinations.size() != 1 || move.finishes) return false;
+    const Space from = move.sources[0].space, to = move.destinations[0].space;
+    return (from == Space::kLink) != (to == Space::kLink) && from == moves[0].sources[0].space;
+  };
+  return std::max<size_t>(1, std::find_if_not(moves.begin(), moves.end(), is_like_first) - moves.begin());
 }
 
 bool uses(const std::vector<sennit::Operand>& operands, Space space) {
@@ -36,13 +49,16 @@ Programs::Programs(int rank, int size, uint32_t offset) : offset_(offset) {
         for (size_t i = 0; i < (algorithm == Algorithm::kRing ? rings.size() : 1); ++i) {
           parts.push_back(make_schedule(algorithm, collective, {rings[i], rank, root}));
         }
-        entries_[c][a].push_back(compile(parts));
+        const bool is_flat = algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
+        entries_[c][a].push_back({compile(parts, is_flat), {}});
+        auto& [plain, scaling] = entries_[c][a].back();
+        scaling = is_flat && reduces(collective) ? compile(parts, false) : plain;
       }
     }
   }
 }
 
-Programs::Entry Programs::compile(const std::vector<Schedule>& parts) {
+Programs::Entry Programs::compile(const std::vector<Schedule>& parts, bool with_fans) {
   Entry entry;
   Program& program = entry.program;
   std::vector<Lane> lanes;
@@ -50,7 +66,7 @@ Programs::Entry Programs::compile(const std::vector<Schedule>& parts) {
   for (size_t part = 0; part < parts.size(); ++part) {
     const int first_channel = width;
     for (const sennit::Lane& lane : parts[part].lanes) {
-      Lane& compiled = lanes.emplace_back(compile(parts[part], lane, entry));
+      Lane& compiled = lanes.emplace_back(compile(unroll(parts[part], lane), with_fans, entry));
       compiled.channel = first_channel + (lane.channel == kPointToPointChannel ? 0 : lane.channel);
       compiled.part = part;
       width = std::max(width, compiled.channel + 1);
@@ -64,35 +80,44 @@ Programs::Entry Programs::compile(const std::vector<Schedule>& parts) {
   return entry;
 }
 
-Lane Programs::compile(const Schedule& schedule, const sennit::Lane& lane, Entry& entry) {
-  std::vector<Move> moves;
+Lane Programs::compile(std::span<const sennit::Move> lane, bool with_fans, Entry& entry) {
   sennit::Move loans;
-  for (const sennit::Move& move : unroll(schedule, lane)) {
-    moves.push_back(compile(move));
+  for (const sennit::Move& move : lane) {
     entry.widest_span = std::max<uint32_t>(entry.widest_span, move.span);
     std::copy_if(move.destinations.begin(), move.destinations.end(), std::back_inserter(loans.destinations),
                  [](const auto& destination) { return destination.loan != Loan::kNever; });
   }
+  std::vector<Move> moves;
+  while (!lane.empty()) {
+    const size_t length = with_fans ? length_of_fan(lane) : 1;
+    moves.push_back(compile(lane.first(length)));
+    lane = lane.subspan(length);
+  }
   const auto move_count = static_cast<uint16_t>(moves.size());
-  moves.push_back(compile(loans));
+  moves.push_back(compile({&loans, 1}));
   return {append(moves), move_count, 0, 0};
 }
 
-Move Programs::compile(const sennit::Move& move) {
+Move Programs::compile(std::span<const sennit::Move> fan) {
   std::vector<Operand> operands;
-  operands.reserve(move.sources.size() + move.destinations.size());
-  for (const auto& source : move.sources) operands.push_back(compile_operand(source));
-  for (const auto& destination : move.destinations) {
-    Operand& compiled = operands.emplace_back(compile_operand(destination));
-    for (size_t i = 0; i < move.sources.size() && compiled.space == Space::kLink; ++i) {
-      if (operands[i].space == Space::kLink && operands[i].peer == compiled.peer) compiled.request = i;
+  for (const sennit::Move& move : fan) {
+    for (const auto& source : move.sources) operands.push_back(compile_operand(source, move));
+  }
+  const size_t sources = operands.size();
+  for (const sennit::Move& move : fan) {
+    for (const auto& destination : move.destinations) {
+      Operand& compiled = operands.emplace_back(compile_operand(destination, move));
+      for (size_t i = 0; i < sources && compiled.space == Space::kLink; ++i) {
+        if (operands[i].space == Space::kLink && operands[i].peer == compiled.peer) compiled.request = i;
+      }
     }
   }
+  const sennit::Move& move = fan[0];
   return {.operands = append(operands),
-          .block = static_cast<uint8_t>(move.block.base),
           .span = static_cast<uint8_t>(move.span),
-          .sources = static_cast<uint8_t>(move.sources.size()),
-          .destinations = static_cast<uint8_t>(move.destinations.size()),
+          .sources = static_cast<uint8_t>(sources),
+          .destinations = static_cast<uint8_t>(operands.size() - sources),
+          .is_fan = fan.size() > 1,
           .folds = move.finishes || move.sources.size() > 1,
           .finishes = move.finishes,
           .reads_input = uses(move.sources, Space::kInput),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "collectives/algorithms.h"
@@ -19,22 +20,28 @@ class Programs {
     Program program;
     uint32_t widest_span = 1;
   };
-  // Requires implements(). `root` is 0 for a collective that has none.
-  const Entry& find(Collective collective, Algorithm algorithm, int root) const {
-    return entries_[static_cast<int>(collective)][static_cast<int>(algorithm)][root];
+  // Requires implements().
+  const Entry& find(const CallShape& shape, Algorithm algorithm) const {
+    const Variants& variants = entries_[static_cast<int>(shape.collective)][static_cast<int>(algorithm)][shape.root];
+    return shape.op == Op::kPremulSum ? variants.scaling : variants.plain;
   }
   const std::vector<std::byte>& tables() const { return tables_; }
 
  private:
-  Entry compile(const std::vector<Schedule>& parts);
-  Lane compile(const Schedule& schedule, const sennit::Lane& lane, Entry& entry);
-  Move compile(const sennit::Move& move);
+  struct Variants {
+    Entry plain;
+    Entry scaling;  // without fans, since scratch holds one scaled chunk at a time
+  };
+
+  Entry compile(const std::vector<Schedule>& parts, bool with_fans);
+  Lane compile(std::span<const sennit::Move> lane, bool with_fans, Entry& entry);
+  Move compile(std::span<const sennit::Move> fan);
   template <class T>
   uint32_t append(const std::vector<T>& table);
 
   uint32_t offset_;
   std::vector<std::byte> tables_;
-  std::vector<Entry> entries_[kCollectiveCount][kAlgorithmCount];
+  std::vector<Variants> entries_[kCollectiveCount][kAlgorithmCount];
 };
 
 }  // namespace sennit::gpu

@@ -7,12 +7,15 @@
 
 namespace sennit::gpu {
 
+inline constexpr int kMostPorts = 2 * kMostRanks + 1;
+
 struct Port {
   uint64_t address;  // 0 for a destination that needs no store
   uint64_t header;   // of a link's message
-  uint64_t answer;   // of a loan that was received
   Way way;
-  uint32_t flag;  // 0 unless the data is in packets
+  uint32_t flag;   // 0 unless the data is in packets
+  uint32_t bytes;  // these two: of the first source, for all that is made from it
+  uint8_t skew;    // vectors start this far before each address
   uint8_t peer;
   bool is_link;
 };
@@ -23,8 +26,7 @@ struct Beat {
   Tag tag;
 
   // For the movers.
-  uint32_t bytes;  // 0 if there is nothing to move
-  uint32_t skew;   // vectors start this far before each address
+  uint32_t copies;  // 0 if there is nothing to move. Above 1, source i goes to destination i alone
   Folding folding;
   Type type;
   bool folds;
@@ -41,7 +43,7 @@ struct Beat {
   uint32_t chain_tasks;
 
   bool is_last;
-  Port port[2 * kMostRanks + 1];
+  Port port[kMostPorts];
 };
 
 }  // namespace sennit::gpu

@@ -46,9 +46,8 @@ __global__ __launch_bounds__(kMostThreads, 1) void execute(const __grid_constant
   } else if (threadIdx.x < 2 * kWarpThreads) {
     run_stage(beats, 2, [](const Beat& beat) { post(beat, threadIdx.x - kWarpThreads); });
   } else {
-    run_stage(beats, 1, [](const Beat& beat) {
-      if (beat.bytes != 0) Mover(beat, blockDim.x - 2 * kWarpThreads).run(threadIdx.x - 2 * kWarpThreads);
-    });
+    run_stage(beats, 1,
+              [](const Beat& beat) { move(beat, threadIdx.x - 2 * kWarpThreads, blockDim.x - 2 * kWarpThreads); });
   }
 }
 

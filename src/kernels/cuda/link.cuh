@@ -43,8 +43,8 @@ struct Way {
   // ---- Sending ----
 
   SENNIT_DEVICE bool has_unread_below(uint32_t messages, bool acquires) const {
-    const auto is_below = [&](uint64_t done) { return (step - static_cast<uint32_t>(done)) % kSteps < messages; };
-    return is_below(load_relaxed(receipt())) && (!acquires || is_below(load_acquire(receipt(), is_local)));
+    const uint64_t done = acquires ? load_acquire(receipt(), is_local) : load_relaxed(receipt());
+    return (step - static_cast<uint32_t>(done)) % kSteps < messages;
   }
   // A packet slot needs no acquire, unless the receiver has just cleared it: a receiver that has seen every flag has
   // finished reading.
@@ -64,12 +64,11 @@ struct Way {
 
   // ---- Receiving ----
 
-  SENNIT_DEVICE bool has_arrived(uint64_t& header) const {
-    header = load_relaxed(address_of(cell().header));
+  SENNIT_DEVICE bool has_arrived(uint64_t& header, bool is_packet) const {
+    const uint64_t address = address_of(cell().header);
+    header = is_packet ? load_relaxed(address) : load_acquire(address, is_local);
     return (header & 1) == lap();
   }
-  // For a message that has arrived and is not a packet.
-  SENNIT_DEVICE void acquire() const { load_acquire(address_of(cell().header), is_local); }
 
   SENNIT_DEVICE void hand_back(const Layout& layout, bool was_packet) const {
     if (clears_packets(step)) {

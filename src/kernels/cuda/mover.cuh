@@ -8,44 +8,42 @@
 
 namespace sennit::gpu {
 
-// Vector `index` of a source that is not in packets.
-SENNIT_DEVICE Vector load_plain(const Beat& beat, const Port& port, uint32_t index) {
-  const uint32_t at = index * kVectorBytes;
-  return load_ragged(port.address - beat.skew + at, index == 0 ? beat.skew : 0, beat.skew + beat.bytes - at);
-}
-
-// Of any source. Its value is meaningless if the rank fails meanwhile.
-SENNIT_DEVICE_COLD Vector load_patiently(const Beat& beat, uint32_t source, uint32_t index) {
-  const Port& port = beat.port[source];
-  if (port.flag == 0) return load_plain(beat, port, index);
+// Vector `index` of any source, which is shaped like `first`. Its value is meaningless if the rank fails meanwhile.
+SENNIT_DEVICE_COLD Vector load_patiently(const Beat& beat, const Port& port, const Port& first, uint32_t index) {
+  const uint32_t at = index * kVectorBytes, skew = first.skew;
+  if (port.flag == 0) return load_ragged(port.address - skew + at, index == 0 ? skew : 0, skew + first.bytes - at);
   Vector v;
   await(*beat.state, port.peer, beat.tag, [&] { return load_packets(port.address, index, v, port.flag); });
   return v;
 }
 
 SENNIT_DEVICE_COLD Vector fold_many_sources(const Beat& beat, uint32_t index) {
+  const auto load = [&](uint32_t source) { return load_patiently(beat, beat.port[source], beat.port[0], index); };
   Vector result;
-  with_format(beat.type, [&](auto format) {
-    result = fold_many<decltype(format)>(beat.folding, [&](uint32_t i) { return load_patiently(beat, i, index); });
-  });
+  with_format(beat.type, [&](auto format) { result = fold_many<decltype(format)>(beat.folding, load); });
   return result;
 }
 
+// One thread's part in one of a beat's copies.
 class Mover {
  public:
-  SENNIT_DEVICE Mover(const Beat& beat, uint32_t movers)
+  SENNIT_DEVICE Mover(const Beat& beat, uint32_t copy, uint32_t movers)
       : beat_(beat),
+        sources_(&beat.port[copy]),
+        first_destination_(beat.sources + copy),
+        end_of_destinations_(beat.copies == 1 ? beat.ports : first_destination_ + 1),
         folding_(beat.folding),
         movers_(movers),
         shift_(folding_.mask_bits()),
-        end_(beat.skew + beat.bytes),
+        skew_(sources_->skew),
+        end_(sources_->bytes == 0 ? 0 : skew_ + sources_->bytes),
         vectors_((end_ + kVectorBytes - 1) / kVectorBytes) {}
 
   SENNIT_DEVICE void run(uint32_t mover) {
     const uint32_t stride = movers_ * (kBatch >> shift_);
     const bool owns_tail = end_ % kVectorBytes != 0 && (vectors_ - 1) % movers_ == mover;
     for (first_ = mover; first_ < vectors_; first_ += stride) {
-      const bool is_whole = (first_ != 0 || beat_.skew == 0) && !(owns_tail && first_ + stride >= vectors_);
+      const bool is_whole = (first_ != 0 || skew_ == 0) && !(owns_tail && first_ + stride >= vectors_);
       Batch batch{};
       if (folding_.sources > kBatch) {
         batch[0] = fold_many_sources(beat_, first_);
@@ -54,7 +52,7 @@ class Mover {
         if (beat_.folds) with_format(beat_.type, [&](auto format) { fold<decltype(format)>(batch, folding_); });
       }
 #pragma unroll 1
-      for (uint32_t i = beat_.sources; i < beat_.ports; ++i) store(batch, beat_.port[i], is_whole);
+      for (uint32_t i = first_destination_; i < end_of_destinations_; ++i) store(batch, beat_.port[i], is_whole);
     }
   }
 
@@ -64,7 +62,7 @@ class Mover {
   // Calls `visit` with the entries of the batch that hold a source's vector, or else a result.
   template <class Visit>
   SENNIT_DEVICE void for_sources(const Visit& visit) const {
-    const uint32_t sources = beat_.sources;
+    const uint32_t sources = beat_.scales ? 1 : folding_.sources;
 #pragma unroll
     for (uint32_t j = 0; j < kBatch; ++j) {
       if ((j & folding_.mask) < sources && index(j) < vectors_) visit(j, j & folding_.mask);
@@ -80,21 +78,20 @@ class Mover {
 
   SENNIT_DEVICE void load(Batch& batch, bool is_whole) const {
     if (is_whole && beat_.has_aligned_sources) {
-      const uint32_t skew = beat_.skew;
       for_sources([&](uint32_t j, uint32_t source) {
-        batch[j] = load_vector(beat_.port[source].address - skew + index(j) * kVectorBytes);
+        batch[j] = load_vector(sources_[source].address - skew_ + index(j) * kVectorBytes);
       });
     } else {
       // Packets have nearly always arrived by now, so all are asked for at once.
       uint32_t loaded = 0;
       if (beat_.has_packet_sources) {
         for_sources([&](uint32_t j, uint32_t source) {
-          const Port& port = beat_.port[source];
+          const Port& port = sources_[source];
           if (port.flag != 0 && load_packets(port.address, index(j), batch[j], port.flag)) loaded |= 1U << j;
         });
       }
       for_sources([&](uint32_t j, uint32_t source) {
-        if ((loaded >> j & 1) == 0) batch[j] = load_patiently(beat_, source, index(j));
+        if ((loaded >> j & 1) == 0) batch[j] = load_patiently(beat_, sources_[source], *sources_, index(j));
       });
     }
     if (!beat_.scales) return;
@@ -105,7 +102,7 @@ class Mover {
 
   SENNIT_DEVICE void store(const Batch& batch, const Port& port, bool is_whole) const {
     if (port.address == 0) return;
-    const uint32_t skew = beat_.skew, flag = port.flag;
+    const uint32_t skew = skew_, flag = port.flag;
     const uint64_t start = port.address - skew;
     if (flag != 0) {
       for_results([&](uint32_t j) { store_packets(start, index(j), batch[j], flag); });
@@ -120,12 +117,31 @@ class Mover {
   }
 
   const Beat& beat_;
+  const Port* const sources_;
+  const uint32_t first_destination_;
+  const uint32_t end_of_destinations_;
   const Folding folding_;
   const uint32_t movers_;
   const uint32_t shift_;
+  const uint32_t skew_;
   const uint32_t end_;
   const uint32_t vectors_;
   uint32_t first_ = 0;
 };
+
+// Whole warps are dealt out over the copies.
+SENNIT_DEVICE void move(const Beat& beat, uint32_t mover, uint32_t movers) {
+  const uint32_t copies = beat.copies, warps = movers / kWarpThreads;
+  if (copies == 0) return;
+  const uint32_t team_threads = (copies == 1 ? warps : copies >= warps ? 1 : warps / copies) * kWarpThreads;
+  const uint32_t team = copies == 1 ? 0 : mover / team_threads;
+#pragma unroll 1
+  for (uint32_t copy = team; copy < copies; copy += warps) {
+    // A loan has nothing to move.
+    if (copies == 1 || beat.port[beat.sources + copy].address != 0) {
+      Mover(beat, copy, team_threads).run(mover - team * team_threads);
+    }
+  }
+}
 
 }  // namespace sennit::gpu

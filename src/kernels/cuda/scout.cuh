@@ -18,6 +18,7 @@ struct ScoutMemory {
   alignas(8) std::byte work[sizeof(Work)];
   Layout layout;
   Seat seats[kMostSeatsInBlock];
+  Draft drafts[kMostPorts];
 };
 
 class Scout {
@@ -39,7 +40,7 @@ class Scout {
   SENNIT_DEVICE void fill(Beat& beat) {
     const bool may_wait = !previous_is_filled_;
     if (threadIdx.x == 0) {
-      beat.bytes = 0;
+      beat.copies = 0;
       beat.ends_messages = false;
       beat.finished_tasks = nullptr;
     }
@@ -90,7 +91,7 @@ class Scout {
       cursor.more = false;
       return Outcome::kSkipped;
     }
-    Transfer transfer(work(), memory_.layout, cursor, beat, overdue);
+    Transfer transfer(work(), memory_.layout, cursor, memory_.drafts, beat, overdue);
     if (!round_is_over) return transfer.run();
     if (cursor.lent && !transfer.loans_are_back()) return Outcome::kStalled;
     return end_task(seat, beat);

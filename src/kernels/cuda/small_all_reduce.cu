@@ -97,7 +97,7 @@ SENNIT_DEVICE void tend_link(const Stripe<kShots>& stripe, SmallLinks<kShots>& l
     }
     const bool receives = has_peer && stripe.has_message(received);
     uint64_t header = 0;
-    if (receives && await(state, peer, call.tag, [&] { return in[shot].has_arrived(header); })) {
+    if (receives && await(state, peer, call.tag, [&] { return in[shot].has_arrived(header, true); })) {
       if (const int64_t excess = signature_excess(header, stripe.signature(received))) {
         report_mismatch(state, peer, call.tag, excess, stripe.block_bytes(received));
       }

@@ -1,64 +1,55 @@
-// Turns one Move on one chunk into beats: polls its links, and finds every operand's address. All threads of the
+// Turns one Move on one chunk into a beat: polls its links, and finds every operand's address. All threads of the
 // scout's warp run it together, and share the operands out.
 #pragma once
 
 #include "kernels/cuda/beat.cuh"
+#include "kernels/cuda/chunk.cuh"
 #include "kernels/cuda/patience.cuh"
 
 namespace sennit::gpu {
 
-// Where a task stands.
-struct Cursor {
-  uint64_t offset;  // of this round's chunk in each block's part
-  Lane lane;
-  uint16_t move;
-  uint8_t piece;  // which of the Move's blocks; each is a beat
-  uint8_t channel;
-  bool is_scaled;  // the piece's input is in scratch, times the scalar
-  bool more;       // some block goes on after this round
-  bool lent;
-};
-
 enum class Outcome : uint8_t { kStalled, kSkipped, kFilled, kFailed };
 
-template <class T>
-SENNIT_DEVICE const T& table_entry(const RankState& state, uint32_t offset, uint32_t index) {
-  return reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(&state) + offset)[index];
-}
+// What a port's thread keeps between polling and opening it. In shared memory.
+struct Draft {
+  Chunk chunk;
+  Operand operand;
+  uint64_t answer;  // of a loan that was received
+};
 
 class Transfer {
  public:
   // `overdue`: see Patience.
-  SENNIT_DEVICE Transfer(const Work& work, const Layout& layout, Cursor& cursor, Beat& beat, uint32_t overdue)
+  SENNIT_DEVICE Transfer(const Work& work, const Layout& layout, Cursor& cursor, Draft* drafts, Beat& beat,
+                         uint32_t overdue)
       : work_(work),
         layout_(layout),
         state_(*work.state),
         cursor_(cursor),
+        drafts_(drafts),
         beat_(beat),
         move_(table_entry<Move>(state_, cursor.lane.moves, cursor.move)),
+        scales_(work.op == Op::kPremulSum && move_.reads_input),
         overdue_(overdue),
         thread_(threadIdx.x) {}
 
   // Moves the cursor on, unless it stalls or fails.
   SENNIT_DEVICE Outcome run() {
-    if (!measure()) {
-      ++cursor_.move;
-      return Outcome::kSkipped;
-    }
-    scales_ = work_.op == Op::kPremulSum && move_.reads_input;
-    if (scales_ && !cursor_.is_scaled) return scale();
-    if (const Outcome polled = poll(); polled != Outcome::kFilled) return polled;
-    const bool is_last_piece = cursor_.piece + 1 == move_.span;
-    open_destinations(is_last_piece);
+    if (scales_ && !cursor_.is_scaled && scale()) return Outcome::kFilled;
+    const Outcome outcome = poll();
+    if (outcome == Outcome::kStalled || outcome == Outcome::kFailed) return outcome;
+    const bool is_last_piece = outcome == Outcome::kSkipped || cursor_.piece + 1 == move_.span;
+    if (outcome == Outcome::kFilled) open_destinations(is_last_piece);
     cursor_.is_scaled = false;
     cursor_.piece = is_last_piece ? 0 : cursor_.piece + 1;
     cursor_.move += is_last_piece ? 1 : 0;
-    return Outcome::kFilled;
+    return outcome;
   }
 
   // For the Move after the lane's last.
   SENNIT_DEVICE bool loans_are_back() const {
     bool waits = false;
+#pragma unroll 1
     for (uint32_t i = thread_; i < move_.destinations; i += kWarpThreads) {
       const uint32_t peer = operand(i).peer;
       if (!Way::to(state_, cursor_.channel, peer).is_all_read()) waits = stall_on(peer);
@@ -69,56 +60,30 @@ class Transfer {
  private:
   SENNIT_DEVICE Operand operand(uint32_t i) const { return table_entry<Operand>(state_, move_.operands, i); }
   SENNIT_DEVICE uint32_t ports() const { return move_.sources + move_.destinations; }
+  SENNIT_DEVICE uint64_t signature(const Chunk& chunk) const { return work_.signature + chunk.block_bytes; }
+  SENNIT_DEVICE bool is_packet(const Chunk& chunk) const { return chunk.block_bytes <= work_.packet_up_to; }
 
-  // Whether there is a message. Empty ones go with the first chunk, since they carry the signature.
-  SENNIT_DEVICE bool measure() {
-    const Buffer& sizing = move_.is_sized_by_output ? work_.output : work_.input;
-    const uint32_t blocks = work_.program.blocks;
-    bool has_data = false;
-    for (uint32_t piece = 0; piece < move_.span; ++piece) {
-      const uint32_t number = move_.block + piece, block = number < blocks ? number : number - blocks;
-      const uint64_t whole = sizing.block(block).bytes;
-      const uint64_t part_bytes = work_.program.part_bytes(whole);
-      const uint64_t start = cursor_.lane.part * part_bytes + cursor_.offset;
-      const uint64_t end = std::min(whole, (cursor_.lane.part + 1) * part_bytes);
-      const uint64_t left = end - std::min(start, end);
-      block_bytes_ += whole;
-      has_data |= left != 0;
-      cursor_.more |= left > uint64_t{work_.chunk_bytes} * work_.stripes;
-      if (piece != cursor_.piece) continue;
-      block_ = block;
-      start_ = start;
-      bytes_ = static_cast<uint32_t>(std::min<uint64_t>(left, work_.chunk_bytes));
+  SENNIT_DEVICE uint64_t scaled_input(const Chunk& chunk) const {
+    return scratch_slot(work_, layout_, cursor_.channel, kLinkDepth - 1) + chunk.in(work_.input) % kVectorBytes;
+  }
+  SENNIT_DEVICE uint64_t local_address(Space space, const Chunk& chunk) const {
+    if (space == Space::kScratch) {
+      return scratch_slot(work_, layout_, cursor_.channel, 0) + chunk.block * work_.chunk_bytes;
     }
-    signature_ = work_.signature + block_bytes_;
-    is_packet_ = block_bytes_ <= work_.packet_up_to;
-    return has_data || cursor_.offset == 0;
+    if (space == Space::kInput && scales_) return scaled_input(chunk);
+    return chunk.in(space == Space::kInput ? work_.input : work_.output);
   }
-
-  SENNIT_DEVICE uint64_t chunk_in(const Buffer& buffer) const {
-    return reinterpret_cast<uint64_t>(buffer.base) + buffer.block(block_).offset + start_;
-  }
-  // The slots of the rank's own region: partial results in all but the last, which holds the scaled input.
-  SENNIT_DEVICE uint64_t scratch(uint32_t slot) const {
-    return state_.neighbours[state_.rank].inbox + layout_.slot(cursor_.channel, slot);
-  }
-  SENNIT_DEVICE uint64_t scaled_input() const { return scratch(kLinkDepth - 1) + chunk_in(work_.input) % kVectorBytes; }
-  SENNIT_DEVICE uint64_t local_address(Space space) const {
-    if (space == Space::kScratch) return scratch(0) + block_ * work_.chunk_bytes;
-    if (space == Space::kOutput) return chunk_in(work_.output);
-    return scales_ ? scaled_input() : chunk_in(work_.input);
-  }
-  // Where a peer's GPU finds this chunk; 0 if nowhere.
-  SENNIT_DEVICE uint64_t address_for(const Port& port, const Buffer& buffer) const {
-    if (port.way.is_local) return chunk_in(buffer);
+  // Where a peer's GPU finds the chunk; 0 if nowhere.
+  SENNIT_DEVICE uint64_t address_for(const Port& port, const Chunk& chunk, const Buffer& buffer) const {
+    if (port.way.is_local) return chunk.in(buffer);
     if (buffer.window_shift == 0) return 0;
     const uint64_t shift = reinterpret_cast<const WindowRow*>(buffer.window_shift)->shift[port.peer];
-    return shift == WindowRow::kUnmapped ? 0 : chunk_in(buffer) + shift;
+    return shift == WindowRow::kUnmapped ? 0 : chunk.in(buffer) + shift;
   }
-  SENNIT_DEVICE void place_in_slot(Port& port, bool is_packet, uint32_t skew) const {
+  SENNIT_DEVICE void place_in_slot(Port& port, const Chunk& chunk, uint32_t skew) const {
     const uint32_t at = cursor_.piece * work_.chunk_bytes;
-    port.address = is_packet ? port.way.packets(layout_) + 2 * at : port.way.slot(layout_) + at + skew;
-    port.flag = is_packet ? port.way.packet_flag(signature_) : 0;
+    port.address = is_packet(chunk) ? port.way.packets(layout_) + 2 * at : port.way.slot(layout_) + at + skew;
+    port.flag = is_packet(chunk) ? port.way.packet_flag(signature(chunk)) : 0;
   }
 
   SENNIT_DEVICE bool stall_on(uint32_t peer) const {
@@ -128,57 +93,66 @@ class Transfer {
 
   // Fills in the ports, but for the addresses of sends.
   SENNIT_DEVICE Outcome poll() {
-    bool waits = false, fails = false;
+    bool has_message = false, has_more = false, waits = false, fails = false;
+#pragma unroll 1
     for (uint32_t i = thread_; i < ports(); i += kWarpThreads) {
       const Operand from_table = operand(i);
+      const Chunk chunk = Chunk::of(work_, cursor_, move_, from_table.block);
+      drafts_[i] = {chunk, from_table, 0};
+      has_message |= chunk.has_message;
+      has_more |= chunk.has_more;
       Port& port = beat_.port[i];
       port.peer = from_table.peer;
-      port.is_link = from_table.space == Space::kLink;
+      port.is_link = from_table.space == Space::kLink && chunk.has_message;
       port.flag = 0;
+      port.bytes = chunk.bytes;
       if (!port.is_link) {
-        port.address = local_address(from_table.space);
+        port.address = chunk.has_message ? local_address(from_table.space, chunk) : 0;
       } else if (i >= move_.sources) {
         port.way = Way::to(state_, cursor_.channel, port.peer);
-        if (!port.way.has_room(is_packet_)) waits = stall_on(port.peer);
+        if (!port.way.has_room(is_packet(chunk))) waits = stall_on(port.peer);
       } else {
         port.way = Way::from(state_, cursor_.channel, port.peer);
-        if (!port.way.has_arrived(port.header)) {
+        if (!port.way.has_arrived(port.header, is_packet(chunk))) {
           waits = stall_on(port.peer);
-        } else if (const int64_t excess = signature_excess(port.header, signature_)) {
-          report_mismatch(state_, port.peer, work_.tag, excess, block_bytes_);
+        } else if (const int64_t excess = signature_excess(port.header, signature(chunk))) {
+          report_mismatch(state_, port.peer, work_.tag, excess, chunk.block_bytes);
           fails = true;
+        } else {
+          open_receive(port, drafts_[i]);
         }
       }
+      // A staged slot takes its source's misalignment, so that both move as whole vectors.
+      if (i < move_.sources) port.skew = is_packet(chunk) || move_.span > 1 ? 0 : port.address % kVectorBytes;
     }
+    sync_warp();
     if (any_in_warp(fails)) return Outcome::kFailed;
     if (any_in_warp(waits)) return Outcome::kStalled;
-    for (uint32_t i = thread_; i < move_.sources; i += kWarpThreads) open_source(beat_.port[i]);
-    sync_warp();
-    return Outcome::kFilled;
+    cursor_.more |= any_in_warp(has_more);
+    return any_in_warp(has_message) ? Outcome::kFilled : Outcome::kSkipped;
   }
 
-  SENNIT_DEVICE void open_source(Port& port) const {
-    port.answer = 0;
-    if (!port.is_link) return;
+  SENNIT_DEVICE void open_receive(Port& port, Draft& draft) const {
     const Kind kind = kind_in(port.header);
-    if (kind != Kind::kPacket) port.way.acquire();
     if (kind == Kind::kLoan) {
       port.address = port.way.cell().data;
-      port.answer = port.way.cell().answer;
+      draft.answer = port.way.cell().answer;
     } else if (kind == Kind::kPlaced) {
-      port.address = chunk_in(work_.output);
+      port.address = draft.chunk.in(work_.output);
     } else {
-      place_in_slot(port, kind == Kind::kPacket, skew_in(port.header));
+      place_in_slot(port, draft.chunk, skew_in(port.header));
     }
   }
 
   // Whether the send is a loan that only a receipt ends.
-  SENNIT_DEVICE bool open_send(Port& port, Operand send, uint32_t skew) const {
-    const uint64_t answer = send.request == Operand::kNoRequest ? 0 : beat_.port[send.request].answer;
-    const bool may_lend = work_.may_lend && !is_packet_ && !scales_ && send.loan != Loan::kNever &&
+  SENNIT_DEVICE bool open_send(Port& port, const Draft& draft, uint32_t skew) const {
+    const Chunk& chunk = draft.chunk;
+    const Operand send = draft.operand;
+    const uint64_t answer = send.request == Operand::kNoRequest ? 0 : drafts_[send.request].answer;
+    const bool may_lend = work_.may_lend && !is_packet(chunk) && !scales_ && send.loan != Loan::kNever &&
                           !(send.loan == Loan::kOutOfPlace && work_.in_place);
-    const uint64_t loan = may_lend && bytes_ != 0 ? address_for(port, work_.input) : 0;
-    Kind kind = is_packet_ ? Kind::kPacket : Kind::kStaged;
+    const uint64_t loan = may_lend && chunk.bytes != 0 ? address_for(port, chunk, work_.input) : 0;
+    Kind kind = is_packet(chunk) ? Kind::kPacket : Kind::kStaged;
     if (answer != 0) {
       kind = Kind::kPlaced;
       port.address = answer;
@@ -186,29 +160,28 @@ class Transfer {
       kind = Kind::kLoan;
       port.address = 0;
       port.way.cell().data = loan;
-      port.way.cell().answer = send.loan == Loan::kAnswered ? address_for(port, work_.output) : 0;
+      port.way.cell().answer = send.loan == Loan::kAnswered ? address_for(port, chunk, work_.output) : 0;
     } else {
-      place_in_slot(port, is_packet_, skew);
+      place_in_slot(port, chunk, skew);
     }
-    port.header = port.way.header(signature_, kind, skew);
+    port.header = port.way.header(signature(chunk), kind, skew);
     return kind == Kind::kLoan && send.loan != Loan::kAnswered;
   }
 
   SENNIT_DEVICE void open_destinations(bool ends_messages) {
-    // A staged slot takes the first source's misalignment, so that both move as whole vectors.
-    const uint64_t first_source = beat_.port[0].address;
-    const uint32_t skew = is_packet_ || move_.span > 1 ? 0 : first_source % kVectorBytes;
     bool lends = false, stores = false, has_packets = false, is_ragged = false;
+#pragma unroll 1
     for (uint32_t i = thread_; i < ports(); i += kWarpThreads) {
       Port& port = beat_.port[i];
       const bool is_source = i < move_.sources;
+      const Port& first_source = beat_.port[!move_.is_fan ? 0 : is_source ? i : i - move_.sources];
       if (is_source) {
         has_packets |= port.flag != 0;
-        is_ragged |= port.flag != 0 || port.address % kVectorBytes != skew;
+        is_ragged |= port.flag != 0 || port.address % kVectorBytes != first_source.skew;
       } else {
-        if (port.is_link) lends |= open_send(port, operand(i), skew);
-        if (!move_.folds && port.address == first_source) port.address = 0;
-        stores |= port.address != 0;
+        if (port.is_link) lends |= open_send(port, drafts_[i], first_source.skew);
+        if (!move_.folds && port.address == first_source.address) port.address = 0;
+        stores |= port.address != 0 && port.bytes != 0;
       }
       if (!port.is_link || !ends_messages) continue;
       Steps& steps = state_.steps[cursor_.channel][port.peer];
@@ -220,7 +193,8 @@ class Transfer {
     has_packets = any_in_warp(has_packets);
     is_ragged = any_in_warp(is_ragged);
     if (thread_ != 0) return;
-    describe(stores ? bytes_ : 0, skew, move_.sources, work_.op, move_.finishes ? work_.divisor : 1, move_.folds);
+    describe(move_.is_fan ? 1 : move_.sources, work_.op, move_.finishes ? work_.divisor : 1, move_.folds);
+    beat_.copies = !stores ? 0 : move_.is_fan ? move_.sources : 1;
     beat_.has_packet_sources = has_packets;
     beat_.has_aligned_sources = !is_ragged;
     beat_.sources = move_.sources;
@@ -228,21 +202,24 @@ class Transfer {
     beat_.ends_messages = ends_messages;
   }
 
-  // A beat of its own, which multiplies the piece's input into scratch.
-  SENNIT_DEVICE Outcome scale() {
+  // A beat of its own, which multiplies the piece's input into scratch. False if the piece is empty.
+  SENNIT_DEVICE bool scale() {
+    const Chunk chunk = Chunk::of(work_, cursor_, move_, operand(0).block);
     cursor_.is_scaled = true;
-    if (thread_ != 0) return Outcome::kFilled;
-    const uint64_t input = chunk_in(work_.input);
-    describe(bytes_, input % kVectorBytes, 2, Op::kProd, 1, true);
+    if (chunk.bytes == 0 || thread_ != 0) return chunk.bytes != 0;
+    describe(2, Op::kProd, 1, true);
+    beat_.copies = beat_.sources = 1;
+    beat_.ports = 2;
     beat_.scales = beat_.has_aligned_sources = true;
     beat_.has_packet_sources = false;
     beat_.scalars = repeated_scalar();
-    beat_.sources = 1;
-    beat_.ports = 2;
-    beat_.port[0].address = input;
-    beat_.port[1].address = scaled_input();
-    beat_.port[0].flag = beat_.port[1].flag = 0;
-    return Outcome::kFilled;
+    Port &source = beat_.port[0], &destination = beat_.port[1];
+    source.address = chunk.in(work_.input);
+    source.bytes = chunk.bytes;
+    source.skew = source.address % kVectorBytes;
+    destination.address = scaled_input(chunk);
+    source.flag = destination.flag = 0;
+    return true;
   }
 
   SENNIT_DEVICE uint64_t repeated_scalar() const {
@@ -258,13 +235,11 @@ class Transfer {
     return scalar;
   }
 
-  SENNIT_DEVICE void describe(uint32_t bytes, uint32_t skew, uint32_t sources, Op op, uint32_t divisor, bool folds) {
+  SENNIT_DEVICE void describe(uint32_t sources, Op op, uint32_t divisor, bool folds) {
     const uint32_t mask = !folds ? 0 : sources <= 2 ? 1 : sources <= 4 ? 3 : kBatch - 1;
     beat_.state = &state_;
     beat_.layout = layout_;
     beat_.tag = work_.tag;
-    beat_.bytes = bytes;
-    beat_.skew = skew;
     beat_.folding = {sources, mask, divisor, op, is_signed(work_.type)};
     beat_.type = is_bitwise(op) ? Type::kUint32 : work_.type;
     beat_.folds = folds;
@@ -275,17 +250,12 @@ class Transfer {
   const Layout& layout_;
   RankState& state_;
   Cursor& cursor_;
+  Draft* const drafts_;
   Beat& beat_;
   const Move move_;
+  const bool scales_;
   const uint32_t overdue_;
   const uint32_t thread_;
-  uint64_t block_bytes_ = 0;  // of the Move's whole blocks
-  uint64_t signature_ = 0;
-  uint64_t start_ = 0;  // these three: of the cursor's piece
-  uint32_t block_ = 0;
-  uint32_t bytes_ = 0;
-  bool is_packet_ = false;
-  bool scales_ = false;
 };
 
 }  // namespace sennit::gpu

@@ -7,21 +7,22 @@
 
 namespace sennit::gpu {
 
-struct alignas(4) Operand {
+struct alignas(8) Operand {
   static constexpr uint8_t kNoRequest = 0xff;
 
   Space space;
   uint8_t peer;
   Loan loan;
+  uint8_t block;
   uint8_t request;  // a destination: the source on the same link
 };
 
 struct alignas(16) Move {
   uint32_t operands;  // the sources, then the destinations
-  uint8_t block;
   uint8_t span;
   uint8_t sources;
   uint8_t destinations;
+  bool is_fan;  // several copies side by side: source i goes to destination i
   bool folds;
   bool finishes;
   bool reads_input;

@@ -27,11 +27,11 @@ uint8_t chain_number(const CallShape& shape) {
   return 1 + 2 * shape.root + (shape.collective == Collective::kRecv ? 1 : 0);
 }
 
-// A thread for each vector of the longest chunk, up to `most`.
-uint32_t movers_for(const Work& work, int ranks, uint32_t most) {
+// A thread for each vector of the longest chunk, as far as a block has them.
+uint32_t movers_for(const Work& work, int ranks) {
   const uint64_t longest = std::max(longest_block(work.input, ranks), longest_block(work.output, ranks));
   const uint64_t vectors = std::min<uint64_t>(longest, work.chunk_bytes) / kVectorBytes + 1;
-  return std::min<uint64_t>(round_up(vectors, kWarpThreads), most);
+  return std::min<uint64_t>(round_up(vectors, kWarpThreads), kMostMovers);
 }
 
 std::optional<Kernel> small_kernel_for(const Call& call, const Work& work) {
@@ -110,7 +110,7 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   const bool is_transfer = is_point_to_point(shape.collective);
   const Agreed agreed = is_transfer ? attachment.agreed_with(shape.root) : attachment.agreed_with_all();
   const Algorithm algorithm = call.comm->latest_algorithm = choose_algorithm(shape, agreed);
-  const Programs::Entry& entry = attachment.programs.find(shape.collective, algorithm, shape.root);
+  const Programs::Entry& entry = attachment.programs.find(shape, algorithm);
   Binding binding = call.binding;
   cut_arrays(shape, entry.program.blocks, binding);
   const uint64_t longest =
@@ -174,7 +174,7 @@ bool Launch::start_small_all_reduce() {
     small.members[i] = {work.state, reinterpret_cast<uint64_t>(work.input.base),
                         reinterpret_cast<uint64_t>(work.output.base), static_cast<uint32_t>(members_[i]->rank)};
   }
-  const uint32_t threads = kWarpThreads + movers_for(first, members_[0]->size, kMostMovers);
+  const uint32_t threads = kWarpThreads + movers_for(first, members_[0]->size);
   launch(*kernel, {first.tasks, static_cast<uint32_t>(works_.size()), threads, false}, &small);
   return true;
 }
@@ -190,7 +190,9 @@ void Launch::start_executor() {
   uint32_t movers = 0;
   for (size_t i = 0; i < works_.size(); ++i) {
     const int ranks = calls_[i]->comm->size;
-    movers = std::max(movers, movers_for(works_[i], ranks, kMostMovers));
+    // A fan needs a warp for each peer.
+    const uint32_t peers = is_point_to_point(calls_[i]->shape.collective) ? 1 : std::max(1, ranks - 1);
+    movers = std::max(movers, std::min(kMostMovers, peers * movers_for(works_[i], ranks)));
     append_table(works_[i].input, ranks);
     append_table(works_[i].output, ranks);
   }
