@@ -35,6 +35,7 @@ template <class T>
 __device__ T __shfl_sync(unsigned mask, T value, int lane, int width = 32);
 
 __device__ int __popc(unsigned);
+__device__ int __ffs(int);
 __device__ unsigned __float_as_uint(float);
 __device__ float __uint_as_float(unsigned);
 __device__ long long __double_as_longlong(double);

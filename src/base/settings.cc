@@ -17,9 +17,10 @@
 namespace sennit {
 namespace {
 
-constexpr Setting kTable[] = {kLogSetting,       kTimeoutSetting,      kAlgorithmSetting,  kProtocolSetting,
-                              kProcessVmSetting, kSimdSetting,         kCudaBlocksSetting, kCudaMemorySetting,
-                              kCudaP2pSetting,   kCheckPointersSetting};
+constexpr Setting kTable[] = {
+    kLogSetting,          kTimeoutSetting,    kAlgorithmSetting,  kProtocolSetting, kProcessVmSetting,
+    kSimdSetting,         kCudaBlocksSetting, kCudaMemorySetting, kCudaP2pSetting,  kCudaGraphMixingSetting,
+    kCheckPointersSetting};
 
 std::vector<std::string_view> choices_of(const Setting& setting) {
   std::vector<std::string_view> choices;

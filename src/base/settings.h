@@ -35,6 +35,9 @@ inline constexpr Setting kCudaMemorySetting{
     "The GPU memory that a rank may take for each communicator. The same on all ranks."};
 inline constexpr Setting kCudaP2pSetting{"SENNIT_CUDA_P2P", "0|1", "1",
                                          "0 sends a rank's GPU data through pinned host memory."};
+inline constexpr Setting kCudaGraphMixingSetting{
+    "SENNIT_CUDA_GRAPH_MIXING", "0|1", "1",
+    "0 keeps event nodes out of graphs. The program must then order replays and other calls itself."};
 inline constexpr Setting kCheckPointersSetting{
     "SENNIT_CHECK_POINTERS", "0|1", "0",
     "1 asks CUDA about every buffer, and refuses one of the wrong device or kind."};

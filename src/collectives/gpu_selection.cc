@@ -43,7 +43,7 @@ Layout layout_for(int ranks, size_t budget_bytes) {
     layout.packet_bytes -= kLine;
     layout.slot_bytes = kBatch * layout.packet_bytes;
   }
-  layout.collective_channels = layout.channels - std::max(2U, layout.channels / 6);
+  layout.collective_channels = layout.channels - std::clamp(layout.channels / 4, 2U, 12U);
   return layout;
 }
 

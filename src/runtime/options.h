@@ -25,6 +25,7 @@ struct Options {
   uint32_t cuda_blocks = 0;
   uint32_t cuda_memory_mib = 0;
   bool cuda_p2p = true;
+  bool cuda_graph_mixing = true;
   bool check_pointers = false;
 };
 

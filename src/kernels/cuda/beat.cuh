@@ -13,9 +13,10 @@ struct Port {
   uint64_t address;  // 0 for a destination that needs no store
   uint64_t header;   // of a link's message
   Way way;
-  uint32_t flag;   // 0 unless the data is in packets
-  uint32_t bytes;  // these two: of the first source, for all that is made from it
-  uint8_t skew;    // vectors start this far before each address
+  uint32_t flag;          // 0 unless the data is in packets
+  uint32_t bytes;         // these two: of the first source, for all that is made from it
+  uint16_t first_vector;  // in a packet slot
+  uint8_t skew;           // vectors start this far before each address
   uint8_t peer;
   bool is_link;
 };
@@ -41,6 +42,8 @@ struct Beat {
   bool ends_messages;
   uint32_t* finished_tasks;  // counts one more, if not null
   uint32_t chain_tasks;
+
+  bool is_spoilt;  // a mover has given up waiting for packets, in this beat or an earlier one
 
   bool is_last;
   Port port[kMostPorts];

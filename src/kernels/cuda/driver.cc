@@ -10,6 +10,9 @@
 #include "base/error.h"
 #include "kernels/cuda/kernels.h"
 
+// Null in runtimes before 12.8.
+extern "C" [[gnu::weak]] cudaError_t cudaStreamGetDevice(cudaStream_t, int*);  // NOLINT(readability-*)
+
 namespace sennit::gpu {
 namespace {
 
@@ -45,6 +48,11 @@ void check(cudaError_t result, const char* action) {
   }
 }
 
+// A program may free its communicators from an exit handler that runs after the runtime's.
+void check_kernels(cudaError_t result) {
+  if (result != cudaErrorCudartUnloading) check(result, "finish a kernel");
+}
+
 cudaStream_t native(Stream stream) { return reinterpret_cast<cudaStream_t>(stream); }
 cudaEvent_t native(Event event) { return reinterpret_cast<cudaEvent_t>(event); }
 
@@ -57,7 +65,7 @@ const void* function_of(Kernel kernel) {
 template <class Function>
 Function* driver_function(const char* name) {
   void* function = nullptr;
-#if CUDART_VERSION >= 12050
+#if CUDART_VERSION >= 13000
   refusal_of(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
 #else
   refusal_of(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault));
@@ -218,11 +226,11 @@ class RuntimeDriver final : public Driver {
     check(cudaStreamGetId(native(stream), &id), "use the stream");
     return {id};
   }
-  std::optional<int> device_of([[maybe_unused]] Stream stream) override {
-#if CUDART_VERSION >= 13000
-    if (int device = 0; refusal_of(cudaStreamGetDevice(native(stream), &device)) == nullptr) return device;
-#endif
-    return std::nullopt;
+  std::optional<int> device_of(Stream stream) override {
+    int device = 0;
+    if (cudaStreamGetDevice == nullptr || refusal_of(cudaStreamGetDevice(native(stream), &device)) != nullptr)
+      return {};
+    return device;
   }
   void record(Event event, Stream stream, bool in_graph) override {
     check(cudaEventRecordWithFlags(native(event), native(stream), in_graph ? cudaEventRecordExternal : 0),
@@ -234,10 +242,10 @@ class RuntimeDriver final : public Driver {
   }
   bool has_happened(Event event) override {
     const cudaError_t result = cudaEventQuery(native(event));
-    if (result != cudaErrorNotReady) check(result, "finish a kernel");
-    return result == cudaSuccess;
+    if (result != cudaErrorNotReady) check_kernels(result);
+    return result != cudaErrorNotReady;
   }
-  void await(Event event) override { check(cudaEventSynchronize(native(event)), "finish a kernel"); }
+  void await(Event event) override { check_kernels(cudaEventSynchronize(native(event))); }
   void tie_to_graph(void* graph, void (*release)(void*), void* data) override {
     cudaUserObject_t object = nullptr;
     check(cudaUserObjectCreate(&object, data, release, 1, cudaUserObjectNoDestructorSync), "create a user object");

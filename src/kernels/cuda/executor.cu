@@ -10,14 +10,21 @@ namespace sennit::gpu {
 constexpr uint32_t kStages = 3;
 
 SENNIT_DEVICE void post(const Beat& beat, uint32_t thread) {
-  if (beat.finished_tasks != nullptr && thread == 0) count_release(*beat.finished_tasks, beat.chain_tasks);
-  if (!beat.ends_messages) return;
-  // Sends first: a peer is waiting for those.
-  for (uint32_t i = beat.sources + thread; i < beat.ports; i += kWarpThreads) {
-    if (const Port& port = beat.port[i]; port.is_link) port.way.announce(port.header);
+  Release release;
+#pragma unroll 1
+  for (uint32_t first = 0; first < beat.ports; first += kWarpThreads) {
+    const uint32_t i = std::min(first + thread, beat.ports - 1);
+    const Port& port = beat.port[i];
+    const bool is_mine = i == first + thread && port.is_link;
+    if (is_mine && i >= beat.sources) release.add_send(port.way, port.header);
+    release.add_receive(is_mine && i < beat.sources, port.way, port.flag != 0, beat.layout);
   }
-  for (uint32_t i = thread; i < beat.sources; i += kWarpThreads) {
-    if (const Port& port = beat.port[i]; port.is_link) port.way.hand_back(beat.layout, port.flag != 0);
+  release.fence();
+#pragma unroll 1
+  for (uint32_t i = thread; i < beat.ports; i += kWarpThreads) {
+    const Port& port = beat.port[i];
+    if (port.is_link && i < beat.sources) port.way.hand_back();
+    if (port.is_link && i >= beat.sources) port.way.announce(port.header);
   }
 }
 
@@ -41,13 +48,20 @@ __global__ __launch_bounds__(kMostThreads, 1) void execute(const __grid_constant
   __shared__ Beat beats[kStages];
   __shared__ ScoutMemory scout_memory;
   if (threadIdx.x < kWarpThreads) {
+    if (threadIdx.x < kStages) beats[threadIdx.x].is_spoilt = false;
     Scout scout(list, scout_memory);
     run_stage(beats, 0, [&](Beat& beat) { scout.fill(beat); });
   } else if (threadIdx.x < 2 * kWarpThreads) {
-    run_stage(beats, 2, [](const Beat& beat) { post(beat, threadIdx.x - kWarpThreads); });
+    const uint32_t thread = threadIdx.x - kWarpThreads;
+    bool is_wary = false;
+    run_stage(beats, 2, [&](const Beat& beat) {
+      if (beat.finished_tasks != nullptr && thread == 0) count_release(*beat.finished_tasks, beat.chain_tasks);
+      // Peers must not take what a failed rank has made of missing packets for a result.
+      is_wary |= beat.is_spoilt;
+      if (beat.ends_messages && !(is_wary && any_in_warp(is_set(beat.state->failed)))) post(beat, thread);
+    });
   } else {
-    run_stage(beats, 1,
-              [](const Beat& beat) { move(beat, threadIdx.x - 2 * kWarpThreads, blockDim.x - 2 * kWarpThreads); });
+    run_stage(beats, 1, [](Beat& beat) { move(beat, threadIdx.x - 2 * kWarpThreads, blockDim.x - 2 * kWarpThreads); });
   }
 }
 

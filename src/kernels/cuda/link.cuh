@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "kernels/cuda/ptx.cuh"
-#include "protocol/gpu/rank_state.h"
+#include "protocol/gpu/work.h"
 
 namespace sennit::gpu {
 
@@ -30,7 +30,8 @@ struct Way {
   }
 
   SENNIT_DEVICE uint16_t next_step() const { return (step + 1) % kSteps; }
-  SENNIT_DEVICE Cell& cell() const { return reinterpret_cast<Mailbox*>(there)[channel].cells[step % kLinkDepth]; }
+  SENNIT_DEVICE Mailbox& mailbox() const { return reinterpret_cast<Mailbox*>(there)[channel]; }
+  SENNIT_DEVICE Cell& cell() const { return mailbox().cells[step % kLinkDepth]; }
   SENNIT_DEVICE uint64_t receipt() const { return address_of(reinterpret_cast<Mailbox*>(back)[channel].receipt); }
   SENNIT_DEVICE uint64_t slot(const Layout& layout) const { return there + layout.slot(channel, step); }
   SENNIT_DEVICE uint64_t packets(const Layout& layout) const { return there + layout.packets(channel, step); }
@@ -56,11 +57,9 @@ struct Way {
   SENNIT_DEVICE uint64_t header(uint64_t signature, Kind kind, uint32_t skew) const {
     return signature << kHeaderSignatureShift | skew << 3 | static_cast<uint32_t>(kind) << 1 | lap();
   }
-  SENNIT_DEVICE void announce_packet(uint64_t header) const { store_relaxed(address_of(cell().header), header); }
-  SENNIT_DEVICE void announce(uint64_t header) const {
-    if (kind_in(header) == Kind::kPacket) return announce_packet(header);
-    store_release(address_of(cell().header), header, is_local);
-  }
+  // Unless the message is a packet, a Release must come first.
+  SENNIT_DEVICE void announce(uint64_t header) const { store_relaxed(address_of(cell().header), header); }
+  SENNIT_DEVICE void void_loans() const { store_relaxed(address_of(mailbox().loans_are_void), 1); }
 
   // ---- Receiving ----
 
@@ -70,16 +69,9 @@ struct Way {
     return (header & 1) == lap();
   }
 
-  SENNIT_DEVICE void hand_back(const Layout& layout, bool was_packet) const {
-    if (clears_packets(step)) {
-      const uint64_t first = packets(layout);
-#pragma unroll 1
-      for (uint32_t at = 0; at < layout.packet_stride(); at += kVectorBytes) store_vector(first + at, {});
-    } else if (was_packet) {
-      return store_relaxed(receipt(), next_step());
-    }
-    store_release(receipt(), next_step(), is_local);
-  }
+  SENNIT_DEVICE bool loans_are_void() const { return load_relaxed(address_of(mailbox().loans_are_void)) != 0; }
+  // A Release must come first.
+  SENNIT_DEVICE void hand_back() const { store_relaxed(receipt(), next_step()); }
 
   uint64_t there;  // the receiver's region
   uint64_t back;   // the sender's
@@ -88,20 +80,58 @@ struct Way {
   bool is_local;
 };
 
-// A vector travels as four words, each beside the flag.
+// The one fence, if any, that a warp needs before it stores the flags of several links. All its threads take part.
+class Release {
+ public:
+  SENNIT_DEVICE void add_send(const Way& way, uint64_t header) { add(way, kind_in(header) != Kind::kPacket); }
+  // Clears the packet slots that are due, too. Threads with no message pass false.
+  SENNIT_DEVICE void add_receive(bool has_message, const Way& way, bool was_packet, const Layout& layout) {
+    const bool clears = has_message && clears_packets(way.step);
+    if (has_message) add(way, clears || !was_packet);
+#pragma unroll 1
+    for (uint32_t due = __ballot_sync(kWholeWarp, clears); due != 0; due &= due - 1) {
+      const uint64_t slot = __shfl_sync(kWholeWarp, clears ? way.packets(layout) : 0, __ffs(static_cast<int>(due)) - 1);
+      const uint32_t first = threadIdx.x % kWarpThreads * kVectorBytes;
+#pragma unroll 1
+      for (uint32_t at = first; at < layout.packet_stride(); at += kWarpThreads * kVectorBytes)
+        store_vector(slot + at, {});
+      sync_warp();
+    }
+  }
+  SENNIT_DEVICE void fence() const {
+    if (any_in_warp(is_needed_)) release_fence(!any_in_warp(leaves_gpu_));
+  }
+
+ private:
+  SENNIT_DEVICE void add(const Way& way, bool is_needed) {
+    is_needed_ |= is_needed;
+    leaves_gpu_ |= is_needed && !way.is_local;
+  }
+
+  bool is_needed_ = false;
+  bool leaves_gpu_ = false;
+};
+
+// A vector travels as four words, each beside the flag. Its two halves lie a line apart, so that each store of a warp
+// fills whole lines.
+inline constexpr uint32_t kLineBytes = 128;
+SENNIT_DEVICE uint64_t packets_of(uint64_t slot, uint32_t vector) {
+  const uint32_t at = vector * kVectorBytes;
+  return slot + (at + at / kLineBytes * kLineBytes);
+}
 
 SENNIT_DEVICE void store_packets(uint64_t slot, uint32_t vector, const Vector& data, uint32_t flag) {
-  const uint64_t address = slot + vector * 2 * kVectorBytes, high = uint64_t{flag} << 32;
+  const uint64_t address = packets_of(slot, vector), high = uint64_t{flag} << 32;
   store_pair(address, high | data.words[0], high | data.words[1]);
-  store_pair(address + kVectorBytes, high | data.words[2], high | data.words[3]);
+  store_pair(address + kLineBytes, high | data.words[2], high | data.words[3]);
 }
 
 // Whether they have all arrived.
 SENNIT_DEVICE bool load_packets(uint64_t slot, uint32_t vector, Vector& data, uint32_t flag) {
-  const uint64_t address = slot + vector * 2 * kVectorBytes;
+  const uint64_t address = packets_of(slot, vector);
   uint64_t packets[4];
   load_pair(address, packets[0], packets[1]);
-  load_pair(address + kVectorBytes, packets[2], packets[3]);
+  load_pair(address + kLineBytes, packets[2], packets[3]);
   uint32_t difference = 0;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {

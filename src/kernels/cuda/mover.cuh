@@ -9,15 +9,16 @@
 namespace sennit::gpu {
 
 // Vector `index` of any source, which is shaped like `first`. Its value is meaningless if the rank fails meanwhile.
-SENNIT_DEVICE_COLD Vector load_patiently(const Beat& beat, const Port& port, const Port& first, uint32_t index) {
+SENNIT_DEVICE_COLD Vector load_patiently(Beat& beat, const Port& port, const Port& first, uint32_t index) {
   const uint32_t at = index * kVectorBytes, skew = first.skew;
   if (port.flag == 0) return load_ragged(port.address - skew + at, index == 0 ? skew : 0, skew + first.bytes - at);
   Vector v;
-  await(*beat.state, port.peer, beat.tag, [&] { return load_packets(port.address, index, v, port.flag); });
+  const auto has_arrived = [&] { return load_packets(port.address, port.first_vector + index, v, port.flag); };
+  if (!await(*beat.state, port.peer, beat.tag, has_arrived)) beat.is_spoilt = true;
   return v;
 }
 
-SENNIT_DEVICE_COLD Vector fold_many_sources(const Beat& beat, uint32_t index) {
+SENNIT_DEVICE_COLD Vector fold_many_sources(Beat& beat, uint32_t index) {
   const auto load = [&](uint32_t source) { return load_patiently(beat, beat.port[source], beat.port[0], index); };
   Vector result;
   with_format(beat.type, [&](auto format) { result = fold_many<decltype(format)>(beat.folding, load); });
@@ -27,7 +28,7 @@ SENNIT_DEVICE_COLD Vector fold_many_sources(const Beat& beat, uint32_t index) {
 // One thread's part in one of a beat's copies.
 class Mover {
  public:
-  SENNIT_DEVICE Mover(const Beat& beat, uint32_t copy, uint32_t movers)
+  SENNIT_DEVICE Mover(Beat& beat, uint32_t copy, uint32_t movers)
       : beat_(beat),
         sources_(&beat.port[copy]),
         first_destination_(beat.sources + copy),
@@ -87,7 +88,8 @@ class Mover {
       if (beat_.has_packet_sources) {
         for_sources([&](uint32_t j, uint32_t source) {
           const Port& port = sources_[source];
-          if (port.flag != 0 && load_packets(port.address, index(j), batch[j], port.flag)) loaded |= 1U << j;
+          if (port.flag != 0 && load_packets(port.address, port.first_vector + index(j), batch[j], port.flag))
+            loaded |= 1U << j;
         });
       }
       for_sources([&](uint32_t j, uint32_t source) {
@@ -105,7 +107,8 @@ class Mover {
     const uint32_t skew = skew_, flag = port.flag;
     const uint64_t start = port.address - skew;
     if (flag != 0) {
-      for_results([&](uint32_t j) { store_packets(start, index(j), batch[j], flag); });
+      const uint32_t first = port.first_vector;
+      for_results([&](uint32_t j) { store_packets(start, first + index(j), batch[j], flag); });
     } else if (is_whole && start % kVectorBytes == 0) {
       for_results([&](uint32_t j) { store_vector(start + index(j) * kVectorBytes, batch[j]); });
     } else {
@@ -116,7 +119,7 @@ class Mover {
     }
   }
 
-  const Beat& beat_;
+  Beat& beat_;
   const Port* const sources_;
   const uint32_t first_destination_;
   const uint32_t end_of_destinations_;
@@ -130,7 +133,7 @@ class Mover {
 };
 
 // Whole warps are dealt out over the copies.
-SENNIT_DEVICE void move(const Beat& beat, uint32_t mover, uint32_t movers) {
+SENNIT_DEVICE void move(Beat& beat, uint32_t mover, uint32_t movers) {
   const uint32_t copies = beat.copies, warps = movers / kWarpThreads;
   if (copies == 0) return;
   const uint32_t team_threads = (copies == 1 ? warps : copies >= warps ? 1 : warps / copies) * kWarpThreads;

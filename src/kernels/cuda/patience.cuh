@@ -28,7 +28,8 @@ SENNIT_DEVICE_COLD void report_mismatch(RankState& state, uint32_t peer, Tag tag
   monitor.fault_peer = peer;
   monitor.fault_excess = excess;
   monitor.fault_block_bytes = block_bytes;
-  store_release(address_of(monitor.faulted), 1, false);
+  release_fence(false);
+  store_relaxed(address_of(monitor.faulted), 1);
 }
 
 // For one wait.

@@ -54,11 +54,12 @@ SENNIT_DEVICE uint64_t load_acquire(uint64_t address, bool is_local) {
   return value;
 }
 
-SENNIT_DEVICE void store_release(uint64_t address, uint64_t value, bool is_local) {
+// Publishes what the thread has written or seen through barriers to whoever acquires one of its later relaxed stores.
+SENNIT_DEVICE void release_fence(bool is_local) {
   if (is_local) {
-    asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
   } else {
-    asm volatile("st.release.sys.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
   }
 }
 
@@ -98,10 +99,12 @@ SENNIT_DEVICE void count_release(uint32_t& word, uint32_t total) {
 
 // ---- Threads ----
 
+inline constexpr uint32_t kWholeWarp = 0xffffffff;
+
 // Warps may reach it from different places.
 SENNIT_DEVICE void sync_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
 SENNIT_DEVICE void sync_warp() { __syncwarp(); }
-SENNIT_DEVICE bool any_in_warp(bool value) { return __any_sync(0xffffffff, value) != 0; }
+SENNIT_DEVICE bool any_in_warp(bool value) { return __any_sync(kWholeWarp, value) != 0; }
 
 SENNIT_DEVICE uint64_t now_nanoseconds() {
   uint64_t time;

@@ -49,7 +49,7 @@ class Scout {
     for (;;) {
       previous_is_filled_ = try_each_seat(beat, overdue);
       if (previous_is_filled_ || !may_wait || seats_ == 0) break;
-      overdue = __shfl_sync(0xffffffff, patience.overdue(), 0);
+      overdue = __shfl_sync(kWholeWarp, patience.overdue(), 0);
     }
     if (threadIdx.x == 0) beat.is_last = seats_ == 0 && may_wait && !previous_is_filled_;
   }
@@ -69,6 +69,7 @@ class Scout {
       if (outcome == Outcome::kStalled && overdue != 0 && any_in_warp(must_give_up(*work().state))) {
         outcome = Outcome::kFailed;
       }
+      if (outcome == Outcome::kFailed && seat.has_started) void_loans(seat.cursor);
       const bool has_ended = outcome == Outcome::kFailed || seat.call == kNoCall;
       if (has_ended) --seats_;
       sync_warp();
@@ -127,6 +128,16 @@ class Scout {
       beat.chain_tasks = call.chain_tasks;
     }
     return Outcome::kFilled;
+  }
+
+  // A peer's kernel may start long after this one has ended, and must not take up a loan then.
+  SENNIT_DEVICE void void_loans(const Cursor& cursor) const {
+    const RankState& state = *work().state;
+    const Move loans = table_entry<Move>(state, cursor.lane.moves, cursor.lane.move_count);
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < loans.destinations; i += kWarpThreads) {
+      Way::to(state, cursor.channel, table_entry<Operand>(state, loans.operands, i).peer).void_loans();
+    }
   }
 
   SENNIT_DEVICE void go_to_next_call(Seat& seat) const {

@@ -65,7 +65,7 @@ SENNIT_DEVICE void tend_link(const Stripe<kShots>& stripe, SmallLinks<kShots>& l
   RankState& state = stripe.state;
   const uint32_t peer = threadIdx.x, rank = stripe.member.rank;
   const bool has_peer = peer < call.size && peer != rank;
-  Way out[kShots + 1], in[kShots + 1];
+  Way out[kShots + 1]{}, in[kShots + 1]{};
   bool is_open = !has_peer || !is_set(state.failed);
   if (has_peer) {
     out[0] = Way::to(state, blockIdx.x, peer);
@@ -93,7 +93,7 @@ SENNIT_DEVICE void tend_link(const Stripe<kShots>& stripe, SmallLinks<kShots>& l
     // An executor that sees the header stops to wait for the packets, so they must depend on no other peer by now.
     const uint32_t sent = stripe.block_between(shot, rank, peer), received = stripe.block_between(shot, peer, rank);
     if (has_peer && stripe.has_message(sent)) {
-      out[shot].announce_packet(out[shot].header(stripe.signature(sent), Kind::kPacket, 0));
+      out[shot].announce(out[shot].header(stripe.signature(sent), Kind::kPacket, 0));
     }
     const bool receives = has_peer && stripe.has_message(received);
     uint64_t header = 0;
@@ -103,7 +103,10 @@ SENNIT_DEVICE void tend_link(const Stripe<kShots>& stripe, SmallLinks<kShots>& l
       }
     }
     sync_block();
-    if (receives) in[shot].hand_back(call.layout, true);
+    Release release;
+    release.add_receive(receives, in[shot], true, call.layout);
+    release.fence();
+    if (receives) in[shot].hand_back();
   }
 }
 

@@ -82,7 +82,8 @@ class Transfer {
   }
   SENNIT_DEVICE void place_in_slot(Port& port, const Chunk& chunk, uint32_t skew) const {
     const uint32_t at = cursor_.piece * work_.chunk_bytes;
-    port.address = is_packet(chunk) ? port.way.packets(layout_) + 2 * at : port.way.slot(layout_) + at + skew;
+    port.address = is_packet(chunk) ? port.way.packets(layout_) : port.way.slot(layout_) + at + skew;
+    port.first_vector = at / kVectorBytes;
     port.flag = is_packet(chunk) ? port.way.packet_flag(signature(chunk)) : 0;
   }
 
@@ -118,6 +119,8 @@ class Transfer {
         } else if (const int64_t excess = signature_excess(port.header, signature(chunk))) {
           report_mismatch(state_, port.peer, work_.tag, excess, chunk.block_bytes);
           fails = true;
+        } else if (kind_in(port.header) == Kind::kLoan && port.way.loans_are_void()) {
+          waits = stall_on(port.peer);  // until the host has heard of the failure too
         } else {
           open_receive(port, drafts_[i]);
         }

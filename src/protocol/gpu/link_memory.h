@@ -28,7 +28,7 @@ enum class Kind : uint8_t {
   kPlaced,  // the answer to a loan, already where its cell asked
 };
 
-// Announces one message. The sender stores `header` last, with release unless the message is a packet.
+// Announces one message. The sender stores `header` last, after a release fence unless the message is a packet.
 struct alignas(32) Cell {
   uint64_t header;  // from bit 0: a bit that flips at each use of the cell, the Kind (2), the skew (4), the signature
   uint64_t data;    // of a loan; both as the receiver's GPU sees them
@@ -40,6 +40,8 @@ struct Mailbox {
   Cell cells[kLinkDepth];
   // The step after the last that the peer has finished with, of the messages that go the other way.
   alignas(128) uint64_t receipt;
+  // Set by a peer whose kernel has given up, so that its buffers may be in other use by now.
+  uint64_t loans_are_void;
 };
 
 // The same on all ranks.

@@ -45,7 +45,7 @@ struct Work {
 };
 
 struct WorkList {
-  static constexpr size_t kInlineBytes = 2032;
+  static constexpr size_t kInlineBytes = 4080;
 
   const std::byte* elsewhere;  // a longer list, in pinned host memory
   uint32_t seats;

@@ -55,7 +55,8 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       memory_(driver().allocate(memory_bytes_)),
       monitor_(sizeof(Monitor)),
       stream_(driver().create_stream()),
-      agreed_{size, layout, 1, false, options.algorithm, options.protocol} {
+      agreed_{size, layout, 1, false, options.algorithm, options.protocol},
+      order(segment.get(), device, options.cuda_graph_mixing) {
   const auto fresh = std::make_unique<RankState>();
   fresh->layout = layout;
   fresh->monitor = monitor_.on_device();
@@ -101,6 +102,7 @@ void Attachment::count_blocks() {
   if (!is_connected_to_all()) return;
   agreed_.all_local = size == 1 || std::all_of(cards.begin(), cards.end(),
                                                [&](const Card& card) { return card.is_local_to(cards[rank]); });
+  if (!is_joinable()) order.rule_out_joint_launches();
   agreed_.channels = layout.collective_channels;
   for (const Card& card : cards) agreed_.channels = std::min(agreed_.channels, blocks_for(card, agreed_.all_local));
 }

@@ -33,6 +33,8 @@ class Attachment {
   // How many blocks this rank may add to a launch. One that holds all of the communicator's ranks waits for no other
   // launch, and may fill the GPU. Any other leaves room for those that it waits for, and for the program's kernels.
   uint32_t most_blocks(bool holds_all_ranks) const { return holds_all_ranks ? most_blocks_alone_ : most_blocks_; }
+  // Whether one launch can hold all of the communicator's ranks, and they are several. False until all are connected.
+  bool is_joinable() const { return size > 1 && agreed_.all_local; }
   uint32_t resident_blocks() const { return info_.resident_blocks; }
   bool launches_cooperatively() const { return info_.launches_cooperatively; }
 

@@ -145,12 +145,14 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
           .may_lend = striping.may_lend};
 }
 
-uint32_t Launch::most_blocks() {
+bool Launch::holds_all_ranks_of(const Attachment& member) const {
+  const auto is_fellow = [&](const Attachment* other) { return other->segment == member.segment; };
+  return std::count_if(members_.begin(), members_.end(), is_fellow) == member.size;
+}
+
+uint32_t Launch::most_blocks() const {
   uint32_t blocks = 0;
-  for (const Attachment* member : members_) {
-    const auto is_fellow = [&](const Attachment* other) { return other->segment == member->segment; };
-    blocks += member->most_blocks(std::count_if(members_.begin(), members_.end(), is_fellow) == member->size);
-  }
+  for (const Attachment* member : members_) blocks += member->most_blocks(holds_all_ranks_of(*member));
   return std::min(blocks, members_[0]->resident_blocks());
 }
 
@@ -227,10 +229,13 @@ void Launch::launch(Kernel kernel, Grid grid, const void* parameter) {
     const bool is_sole = members_.size() == 1 && stream_info_.graph == nullptr && (before == 0 || before == now);
     sole_stream.store(is_sole ? now : Card::kManyStreams, std::memory_order_relaxed);
   }
+  const Target target{stream, stream_info_};
+  const Attachment& first = *members_[0];
+  const bool is_joint = first.is_joinable() && std::ssize(members_) == first.size && holds_all_ranks_of(first);
   for (Stream other : others) joiner.chain(other, stream);
-  for (Attachment* member : members_) member->order.before(stream, stream_info_);
+  for (Attachment* member : members_) member->order.before(target);
   driver().launch(kernel, grid, parameter, stream);
-  for (Attachment* member : members_) member->order.after(stream, stream_info_);
+  for (Attachment* member : members_) member->order.after(target, is_joint, !is_joint || member == &first);
   for (Stream other : others) joiner.chain(stream, other);
 }
 

@@ -20,7 +20,8 @@ class Launch {
   void encode(const Chain& chain);
   Work work_of(const Call& call, Attachment& attachment);
   void append_table(Buffer& buffer, int ranks);
-  uint32_t most_blocks();
+  bool holds_all_ranks_of(const Attachment& member) const;
+  uint32_t most_blocks() const;
   bool start_small_all_reduce();
   void start_executor();
   void launch(Kernel kernel, Grid grid, const void* parameter);

@@ -18,6 +18,9 @@ class LongLists {
   void hold(Stream stream, const StreamInfo& info);
 
  private:
+  // A program that runs further ahead of its GPU waits, as it would at a full launch queue.
+  static constexpr int kMostInFlight = 32;
+
   struct Holder {
     PinnedMemory memory;
     OwnedEvent read{driver().create_event()};
@@ -26,7 +29,6 @@ class LongLists {
   };
 
   std::vector<std::unique_ptr<Holder>> holders_;
-  size_t latest_ = 0;
 };
 
 }  // namespace sennit::gpu

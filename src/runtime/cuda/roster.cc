@@ -57,22 +57,18 @@ void sweep() noexcept {
   Roster& roster = per_process<Roster>();
   const std::lock_guard lock(roster.mutex);
   const std::unique_lock no_launches(roster.launching, std::try_to_lock);
-  const bool is_quiet = no_launches && std::all_of(roster.entries.begin(), roster.entries.end(),
-                                                   [](const auto& entry) { return is_idle(*entry.attachment); });
+  const auto is_quiet = [](const Roster::Entry& entry) { return is_idle(*entry.attachment); };
+  if (!no_launches || !std::all_of(roster.entries.begin(), roster.entries.end(), is_quiet)) return;
   for (const Roster::Entry& entry : roster.entries) {
     Attachment& attachment = *entry.attachment;
     Card& card = attachment.cards[attachment.rank];
-    const bool has_left = card.is_withdrawn;
-    if (!has_left && !is_quiet) continue;
     const OnDevice on_device(attachment.device);
-    if (is_quiet) attachment.dropped_windows.clear();
-    if (is_quiet && has_left) {
-      attachment.peer_windows.clear();
-      attachment.paths->close_peer_memory();
-    }
-    if (has_left && attachment.is_idle()) card.has_let_go = true;
+    attachment.dropped_windows.clear();
+    if (!card.is_withdrawn) continue;
+    attachment.peer_windows.clear();
+    attachment.paths->close_peer_memory();
+    card.has_let_go = true;
   }
-  if (!is_quiet) return;
   for (auto entry = roster.entries.begin(); entry != roster.entries.end();) {
     if (!entry->is_retired || entry->attachment->is_used_by_peers(false)) {
       ++entry;

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/log.h"
+#include "base/wait.h"
 #include "runtime/cuda/attachment.h"
 #include "runtime/diagnosis.h"
 
@@ -25,22 +26,29 @@ Wait wait_of(Communicator& comm, Tag tag, int peer) {
   return wait;
 }
 
-// A kernel cannot wait for one that is behind it in its stream.
-std::optional<Error> find_shared_stream(const Attachment& attachment, const Wait& wait, double seconds) {
-  const int peer = wait.awaited[0];
-  const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[peer];
+// Adds what can hold up a kernel whose peer is on the same GPU and in the same process.
+std::optional<Error> find_kernel_obstacle(const Attachment& attachment, const Wait& wait, double seconds) {
+  std::optional<Error> obstacle = find_obstacle(wait, seconds);
+  const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[wait.awaited[0]];
+  if (!own.is_beside(theirs) || (obstacle && obstacle->status() != SENNIT_ERROR_TIMEOUT)) return obstacle;
   const uint64_t stream = own.sole_stream;
-  if (seconds < 1 || !own.is_beside(theirs) || stream == Card::kManyStreams || stream != theirs.sole_stream) return {};
+  if (seconds >= 1 && stream != Card::kManyStreams && stream == theirs.sole_stream) {
+    return Error(SENNIT_ERROR_INVALID_USAGE,
+                 fmt::format("{}, whose kernel is queued behind it on the same CUDA stream. Issue the calls of ranks "
+                             "that share a GPU in one group, or give each a non-blocking stream of its own.",
+                             describe_delay(wait)));
+  }
+  if (!obstacle) return obstacle;
   return Error(
-      SENNIT_ERROR_INVALID_USAGE,
-      fmt::format("{}, whose kernel is queued behind it on the same CUDA stream. Issue the calls of ranks that "
-                  "share a GPU in one group, or give each a non-blocking stream of its own.",
-                  describe_delay(wait)));
+      SENNIT_ERROR_TIMEOUT,
+      fmt::format("{} The two share a GPU: issue their calls in one group, or set CUDA_DEVICE_MAX_CONNECTIONS=32 "
+                  "and CUDA_MODULE_LOADING=EAGER, and unset CUDA_LAUNCH_BLOCKING.",
+                  obstacle->what()));
 }
 
 class Watch {
  public:
-  Watch(Communicator& comm, Attachment& attachment) : comm_(comm), attachment_(attachment), stalls_(comm.size) {}
+  Watch(Communicator& comm, Attachment& attachment) : comm_(comm), attachment_(attachment), verdicts_(comm.size) {}
 
   bool is_of(const Communicator& comm) const { return &comm_ == &comm; }
 
@@ -63,32 +71,23 @@ class Watch {
   }
 
  private:
-  struct Stall {
-    uint64_t latest_report = 0;
-    int verdicts = 0;
-    double warn_at = kSecondsBeforeWarning;
-  };
-
   void examine(int peer, uint64_t report) {
-    Stall& stall = stalls_[peer];
-    if (report >> 32 != stall.latest_report >> 32 || report < stall.latest_report) stall = {};
-    stall.latest_report = report;
     const Wait wait = wait_of(comm_, static_cast<Tag>(report >> 32), peer);
     const double seconds = static_cast<uint32_t>(report) * kSecondsInKernelUnit;
-    std::optional<Error> obstacle = find_obstacle(wait, seconds);
-    if (!obstacle) obstacle = find_shared_stream(attachment_, wait, seconds);
+    const std::optional<Error> obstacle = find_kernel_obstacle(attachment_, wait, seconds);
     // The peer may have sent its last message just before it went. The second report was written after the first
     // verdict, and so the third is of a poll that began after it.
-    stall.verdicts = obstacle ? stall.verdicts + 1 : 0;
-    if (stall.verdicts == 3) comm_.board.publish_failure(*obstacle);
-    if (seconds < stall.warn_at) return;
+    verdicts_[peer] = obstacle ? verdicts_[peer] + 1 : 0;
+    if (verdicts_[peer] == 3) comm_.board.publish_failure(*obstacle);
+    if (seconds < kSecondsBeforeWarning || now_seconds() < quiet_until_) return;
     log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(wait), seconds);
-    stall.warn_at = 2 * seconds;
+    quiet_until_ = now_seconds() + seconds;
   }
 
   Communicator& comm_;
   Attachment& attachment_;
-  std::vector<Stall> stalls_;
+  std::vector<int> verdicts_;  // in a row, for each peer
+  double quiet_until_ = 0;
   bool has_ended_ = false;
 };
 
