@@ -1,8 +1,5 @@
 # The GPU simulator: a stand-in for the CUDA runtime, in gpusim/ of the build folder. It is never installed.
 
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/machine/CMakeLists.txt)
-  return()
-endif()
 add_subdirectory(machine)
 if(NOT SENNIT_HAS_CUDA)
   return()

@@ -45,7 +45,7 @@ bool messages_arrive(int sender, Ordering release, int receiver, Ordering acquir
 // Returns the report of the fault.
 std::string expect_fault_only_with_bug(cudaError_t error, const std::function<void(bool has_bug)>& launch) {
   const auto run = [&](bool has_bug) {
-    return simulate([&] {
+    return simulate({{"GPUSIM_DEADLOCK_SECONDS", has_bug ? "0.2" : "10"}}, [&] {
       launch(has_bug);
       EXPECT_EQ(cudaDeviceSynchronize(), has_bug ? error : cudaSuccess);
     });
