@@ -66,8 +66,12 @@ CLI::App* add_bench(CLI::App& parent, BenchOptions& o) {
          },
          collective_names())
       ->type_name("");
-  add_value(app, "--ranks", "N", "How many ranks to start (default: one for each CPU, from 2 to 8)",
+  add_value(app, "--device", "cuda|host", "Where the buffers are (default: cuda, if there is a GPU)",
+            [&](Flag f) { o.device = parse_device(f); });
+  add_value(app, "--ranks", "N", "How many ranks to start (default: one for each GPU; on the host, 2 to 8)",
             [&](Flag f) { o.ranks = parse_ranks(f); });
+  add_value(app, "-g,--ngpus", "N", "Ranks in each process, issued in one group (default: 1)",
+            [&](Flag f) { o.ranks_per_process = parse_ranks(f); });
   add_value(app, "--bind", "core|none|auto", "Give each rank one CPU; auto: if there are enough (default: auto)",
             [&](Flag f) { o.binding = parse_binding(f); });
   add_sweep_flags(app, o);
@@ -77,7 +81,9 @@ CLI::App* add_bench(CLI::App& parent, BenchOptions& o) {
             [&](Flag f) { o.warmup_iterations = parse_whole_number(f, 0, kMaxIterations); });
   add_value(app, "-c,--check", "N", "Checked calls after those; 0 checks nothing (default: 1)",
             [&](Flag f) { o.check_iterations = parse_whole_number(f, 0, kMaxIterations); });
-  app.add_flag("-R,--register", o.registered, "Use registered windows from sennit_mem_alloc");
+  add_value(app, "-G,--cudagraph", "N", "Capture the timed calls in a CUDA graph, and launch it N times (default: 0)",
+            [&](Flag f) { o.graph_launches = parse_whole_number(f, 0, kMaxIterations); });
+  app.add_flag("-R,--register", o.registered, "Register the buffers as windows");
   app.add_flag("--fresh", o.fresh, "Rewrite the input before each call, and time calls one at a time");
   app.add_flag("--json", o.json, "Print one JSON object instead of the table");
   add_value(app, "--plot", "FILE.svg", "Also draw latency and bandwidth", [&](Flag f) {
@@ -87,6 +93,17 @@ CLI::App* add_bench(CLI::App& parent, BenchOptions& o) {
   app.add_flag(kOwnRankFlag, o.is_own_rank)->group("");
   app.footer("Example: sennit bench all_reduce --ranks 2 -b 8 -e 64M -f 2");
   return &app;
+}
+
+void check_together(const BenchOptions& o) {
+  if (!o.collective) throw usage_error("bench needs a collective: one of {}.", collective_names());
+  if (o.ranks && o.ranks_per_process && *o.ranks % *o.ranks_per_process != 0) {
+    throw usage_error("--ranks {} counts the ranks of all processes, so it must be a multiple of --ngpus {}.", *o.ranks,
+                      *o.ranks_per_process);
+  }
+  if (o.graph_launches > 0 && (o.fresh || o.device == Device::kHost)) {
+    throw usage_error("--cudagraph does not go with {}. Drop one of them.", o.fresh ? "--fresh" : "--device host");
+  }
 }
 
 // The program starts at `--` or at the first word that is not one of run's flags.
@@ -136,7 +153,7 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
     return run_options;
   }
   if (bench->parsed()) {
-    if (!bench_options.collective) throw usage_error("bench needs a collective: one of {}.", collective_names());
+    check_together(bench_options);
     return bench_options;
   }
   if (settings->parsed()) return settings_options;

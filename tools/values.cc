@@ -105,6 +105,12 @@ double parse_seconds(Flag flag) {
   throw bad_value(flag, "seconds, from 0 to 86400");
 }
 
+Device parse_device(Flag flag) {
+  if (flag.text == "cuda") return Device::kCuda;
+  if (flag.text == "host") return Device::kHost;
+  throw usage_error("{} cannot be '{}'. Give cuda or host.", flag.name, flag.text);
+}
+
 Binding parse_binding(Flag flag) {
   if (flag.text == "core") return Binding::kCore;
   if (flag.text == "none") return Binding::kNone;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/collective.h"
+#include "bench/options.h"
 #include "launch/launch.h"
 #include "protocol/element.h"
 
@@ -22,6 +22,7 @@ size_t parse_whole_number(Flag flag, size_t least, size_t most, std::string_view
 size_t parse_bytes(Flag flag);
 double parse_seconds(Flag flag);
 Binding parse_binding(Flag flag);
+Device parse_device(Flag flag);
 const Collective* parse_collective(Flag flag);
 // "all", or names with commas between them.
 std::vector<Type> parse_types(Flag flag);

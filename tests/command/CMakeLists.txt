@@ -19,3 +19,8 @@ target_compile_definitions(command_test PRIVATE
   SENNIT_SABOTEUR="$<TARGET_FILE:sennit_saboteur>"
   SENNIT_MPIRUN="$<$<BOOL:${MPIEXEC_EXECUTABLE}>:${MPIEXEC_EXECUTABLE}>"
   SENNIT_SANITIZERS="${SENNIT_SANITIZE}")
+if(TARGET sennit_cuda AND TARGET gpusim)
+  target_sources(command_test PRIVATE bench_cuda_test.cc)
+  target_compile_definitions(command_test PRIVATE SENNIT_SIMULATOR="$<TARGET_FILE_DIR:gpusim>")
+  add_dependencies(command_test sennit_cuda gpusim)
+endif()

@@ -32,6 +32,9 @@ TEST(Bench, RefusesBadValues) {
   expect_refusal("reduce -n 0", "--iters cannot be '0'");
   expect_refusal("reduce -w 1.5", "--warmup_iters cannot be '1.5'");
   expect_refusal("reduce -c yes", "--check cannot be 'yes'");
+  expect_refusal("reduce --device tpu", "Give cuda or host");
+  expect_refusal("reduce -g 0", "--ngpus cannot be '0'");
+  expect_refusal("reduce -G x", "--cudagraph cannot be 'x'");
   expect_refusal("reduce --plot out.png", "ends in .svg");
 }
 
@@ -42,11 +45,16 @@ TEST(Bench, RefusesFlagsThatDoNotFitTogether) {
   expect_refusal("reduce -r 3", "--root 3 is not a rank");
   expect_refusal("reduce -d half -o bxor", "bxor is bitwise, but float16 is a float");
   expect_refusal("all_gather -e 8", "needs at least 12 B");
+  expect_refusal("reduce -g 2", "multiple of --ngpus 2");
+  expect_refusal("reduce -G 1 --device host", "does not go with --device host");
+  expect_refusal("reduce -G 1 --fresh", "does not go with --fresh");
   expect_refusal("barrier --plot out.svg", "moves no data");
 }
 
 TEST(Bench, FailsBeforeMeasuringIfItCouldNotFinish) {
   expect_refusal("reduce --plot absent/out.svg", "cannot write 'absent/out.svg'");
+  expect_refusal("reduce --device cuda", "--device cuda needs a GPU, and there is none: ");
+  expect_refusal("reduce -G 1", "--cudagraph needs a GPU");
   expect_refusal("reduce -e 1024T", "6 buffers of 1 PiB");
   expect_refusal("reduce -e 1024T --register", "Lower --maxbytes");
 }

@@ -95,6 +95,15 @@ TEST(Bench, ChoosesRanksAndIterationsItself) {
   EXPECT_EQ(column(report, "/in_place"), "[null]");
 }
 
+TEST(Bench, DrivesSeveralRanksFromEachProcess) {
+  const Json report = bench("send_recv --ranks 4 -g 2 -b 64K -e 64K --register");
+  const Json& ranks = report.at("processes");
+  ASSERT_EQ(ranks.size(), 4U);
+  EXPECT_EQ(ranks.at(0).at("pid"), ranks.at(1).at("pid"));
+  EXPECT_NE(ranks.at(1).at("pid"), ranks.at(2).at("pid"));
+  EXPECT_EQ(report.at("wrong"), 0);
+}
+
 TEST(Bench, TimesFreshCallsOneAtATime) {
   const Json report = report_of("sennit bench all_reduce --ranks 2 -b 256K -e 256K --fresh");
   EXPECT_EQ(report.at("fresh"), true);

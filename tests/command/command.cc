@@ -31,8 +31,12 @@ std::vector<std::string> clean_environment() {
     return name + '=' + prefix + (value ? value : "");
   };
   // ThreadSanitizer would sleep for a second in every rank that exits.
-  return {inherit("PATH", std::filesystem::path(SENNIT_COMMAND).parent_path().string() + ':'), inherit("HOME"),
-          inherit("ASAN_OPTIONS"), inherit("UBSAN_OPTIONS"), inherit("TSAN_OPTIONS", "atexit_sleep_ms=0:")};
+  return {inherit("PATH", std::filesystem::path(SENNIT_COMMAND).parent_path().string() + ':'),
+          inherit("HOME"),
+          inherit("ASAN_OPTIONS"),
+          inherit("UBSAN_OPTIONS"),
+          inherit("TSAN_OPTIONS", "atexit_sleep_ms=0:"),
+          "CUDA_VISIBLE_DEVICES="};
 }
 
 }  // namespace

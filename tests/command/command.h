@@ -19,7 +19,7 @@ struct Outcome {
   std::string err;
 };
 
-// Each has a session, a scratch directory and an environment without launchers' variables or Sennit's settings.
+// Each has a session, a scratch directory and an environment without launchers' variables, Sennit's settings or GPUs.
 class Command {
  public:
   // With `terminal`, that is its controlling terminal and its standard input.

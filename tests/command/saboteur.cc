@@ -1,4 +1,4 @@
-// Preloaded, it spoils the last rank's float32 all-reduces in the way that SABOTAGE names.
+// Preloaded, it spoils float32 all-reduces in the way that SABOTAGE names: all but one way, on the last rank only.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 sennit_status sennit_all_reduce(const void* input, void* output, size_t count, sennit_datatype type, sennit_op op,
                                 sennit_comm comm, sennit_stream stream) {
   static const auto real = reinterpret_cast<decltype(&sennit_all_reduce)>(dlsym(RTLD_NEXT, "sennit_all_reduce"));
+  if (std::string_view(std::getenv("SABOTAGE")) == "skip_last_element") --count;
   int rank = 0;
   int size = 0;
   sennit_comm_rank(comm, &rank);

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
-#include <memory>
+#include <deque>
 
 #include "base/process.h"
 #include "bench/measure.h"
+#include "bench/start.h"
 #include "failure.h"
 #include "launch/cores.h"
 #include "launch/environment.h"
@@ -17,46 +17,86 @@
 namespace sennit::command {
 namespace {
 
-constexpr int kMostDefaultRanks = 8;
+// An interpreted kernel is thousands of times slower than a real one.
+constexpr size_t kSimulatorMaxBytes = size_t{64} << 10;
+constexpr size_t kSimulatorCalls = 2;
 
-RankProcess this_process() {
-  const std::vector<int> cpus = allowed_cpus();
-  RankProcess process{getpid(), cpus.size() == 1 ? cpus[0] : -1, {}};
-  store_text(process.host, host_name());
-  return process;
+// Collective. This process's GPUs, or 0 if the job runs on the host.
+int choose_gpus(const Job& job, const BenchOptions& options) {
+  if (options.device == Device::kHost) return 0;
+  const GpuSurvey survey = survey_gpus();
+  job.all_or_none([&] {
+    if (survey.count > 0 || (!options.device && options.graph_launches == 0)) return;
+    const bool asked = options.device.has_value();
+    throw usage_error("{} needs a GPU, and there is none: {}, or {}.", asked ? "--device cuda" : "--cudagraph",
+                      survey.obstacle, asked ? "use --device host" : "drop --cudagraph");
+  });
+  const std::vector<int> counts = job.gather(&survey.count);
+  return std::count(counts.begin(), counts.end(), 0) == 0 ? survey.count : 0;
 }
 
-void measure_rows(const Job& job, const std::vector<Case>& cases, Results& results) {
+// Collective.
+std::vector<RankProcess> describe_ranks(const Job& job, const Team& team) {
+  const std::vector<int> cpus = allowed_cpus();
+  std::vector<RankProcess> own;
+  for (const Member& member : team.members()) {
+    RankProcess& process = own.emplace_back(RankProcess{getpid(), cpus.size() == 1 ? cpus[0] : -1, {}, -1, {}, {}});
+    store_text(process.host, host_name());
+    if (!member.gpu) continue;
+    process.gpu = member.gpu->device();
+    store_text(process.gpu_name, member.gpu->name());
+    store_text(process.gpu_bus_id, member.gpu->bus_id());
+  }
+  return job.gather(own.data(), own.size());
+}
+
+void shorten_defaults(BenchOptions& options) {
+  if (!options.max_bytes) options.max_bytes = std::max(kSimulatorMaxBytes, options.min_bytes.value_or(0));
+  if (!options.iterations) options.iterations = kSimulatorCalls;
+  if (!options.warmup_iterations) options.warmup_iterations = 1;
+}
+
+void measure_rows(const Job& job, const Team& team, const std::vector<Case>& cases, Results& results) {
   const BenchOptions& options = results.options;
   const Collective& collective = *options.collective;
+  const std::span<const Member> members = team.members();
   size_t bytes = 0;
   for (const Case& row : cases) bytes = std::max(bytes, row.bytes);
 
-  job.all_or_none([&] { Buffer::require_room(bytes, 2 * static_cast<size_t>(job.ranks())); });
-  std::unique_ptr<Buffer> input;
-  std::unique_ptr<Buffer> output;
+  job.all_or_none([&] { Buffer::require_room(bytes, 2 * static_cast<size_t>(team.ranks())); });
+  std::deque<Buffer> inputs;
+  std::deque<Buffer> outputs;
   job.all_or_none([&] {
-    input = std::make_unique<Buffer>(job, bytes, options.registered);
-    output = std::make_unique<Buffer>(job, bytes, options.registered);
+    for (const Member& member : members) {
+      inputs.emplace_back(member, bytes, options.registered);
+      outputs.emplace_back(member, bytes, options.registered);
+    }
   });
   if (options.registered) {
-    input->register_window();
-    output->register_window();
+    team.together([&](size_t i) { return inputs[i].register_window(); });
+    team.together([&](size_t i) { return outputs[i].register_window(); });
   }
 
   const auto print_table = [&](const std::string& text) {
-    if (!options.json) job.all_or_none([&] { print_output(job.rank() == 0 ? text : ""); });
+    if (!options.json) job.all_or_none([&] { print_output(job.process() == 0 ? text : ""); });
   };
   print_table(table_header(results));
-  std::unique_ptr<Workload> workload;
+  std::deque<Workload> workloads;
   for (const Case& row : cases) {
-    if (!workload || !workload->serves(row)) workload = std::make_unique<Workload>(job, row);
-    const auto measure_from = [&](Buffer& source) {
-      Trial trial(job, collective, row, *workload, source, *output);
-      return measure(job, options, row, trial);
+    if (workloads.empty() || !workloads[0].serves(row)) {
+      workloads.clear();
+      for (const Member& member : members) workloads.emplace_back(member, row);
+    }
+    const auto measure_from = [&](std::deque<Buffer>& sources) {
+      std::vector<Trial> trials;
+      trials.reserve(members.size());
+      for (size_t i = 0; i < members.size(); ++i) {
+        trials.emplace_back(members[i], collective, row, workloads[i], sources[i], outputs[i]);
+      }
+      return measure(job, team, options, row, trials);
     };
-    Row result{row, measure_from(*input), std::nullopt};
-    if (collective.has_in_place) result.in_place = measure_from(*output);
+    Row result{row, measure_from(inputs), std::nullopt};
+    if (collective.has_in_place) result.in_place = measure_from(outputs);
     print_table(table_row(result));
     results.rows.push_back(std::move(result));
   }
@@ -71,44 +111,28 @@ void conclude(const Results& results) {
   }
 }
 
-int run_as_rank(const BenchOptions& options) {
+int run_as_rank(BenchOptions options) {
   const Job job;
   // Rank 0 reports a closed pipe as an error of the whole job, instead of dying among peers that then blame it.
   std::signal(SIGPIPE, SIG_IGN);
   try {
+    const Team team(job, options.ranks_per_process.value_or(1), choose_gpus(job, options));
+    Results results{options, describe_ranks(job, team), {}};
+    if (results.simulated()) shorten_defaults(options);
     std::vector<Case> cases;
     job.all_or_none([&] {
-      cases = list_cases(options, job.ranks());
-      if (job.rank() == 0 && !options.plot_path.empty()) require_writable(options.plot_path);
+      cases = list_cases(options, team.ranks());
+      if (job.process() == 0 && !options.plot_path.empty()) require_writable(options.plot_path);
     });
-    const RankProcess process = this_process();
-    Results results{options, Buffer::kDevice, job.gather(&process), {}};
-    measure_rows(job, cases, results);
+    measure_rows(job, team, cases, results);
     job.all_or_none([&] {
-      if (job.rank() == 0) conclude(results);
+      if (job.process() == 0) conclude(results);
     });
     return 0;
   } catch (const Failure& failure) {
     print_error(failure.what());
     return failure.exit_status();
   }
-}
-
-std::string own_path() {
-  char path[PATH_MAX];
-  const ssize_t length = readlink("/proc/self/exe", path, sizeof path);
-  if (length < 0) throw system_failure("find this program through /proc/self/exe");
-  return {path, static_cast<size_t>(length)};
-}
-
-int start_ranks(const BenchOptions& options, const std::vector<std::string>& arguments) {
-  LaunchOptions job;
-  job.ranks = options.ranks.value_or(std::clamp(static_cast<int>(allowed_cpus().size()), 2, kMostDefaultRanks));
-  job.binding = options.binding.value_or(Binding::kAuto);
-  job.program_explains_failures = true;
-  job.program = {own_path(), "bench", kOwnRankFlag};
-  job.program.insert(job.program.end(), std::find(arguments.begin(), arguments.end(), "bench") + 1, arguments.end());
-  return launch(job);
 }
 
 }  // namespace

@@ -49,19 +49,26 @@ void Buffer::require_room(size_t bytes, size_t buffers) {
                     format_bytes(bytes), format_bytes(available));
 }
 
-Buffer::Buffer(const Job& job, size_t bytes, bool shareable)
-    : comm_(job.comm()), bytes_(std::max(bytes, page_size())), shareable_(shareable) {
+Buffer::Buffer(const Member& owner, size_t bytes, bool for_window)
+    : owner_(owner), bytes_(std::max(bytes, page_size())), shareable_(for_window && !owner.gpu) {
+  if (owner.gpu) {
+    on_gpu_ = owner.gpu->allocate(bytes_);
+    if (!on_gpu_) {
+      throw usage_error("cannot allocate a buffer of {} on GPU {}: out of memory. Lower --maxbytes.",
+                        format_bytes(bytes_), owner.gpu->device());
+    }
+  }
   void* memory = nullptr;
-  if (shareable ? sennit_mem_alloc(&memory, bytes_) != SENNIT_SUCCESS : posix_memalign(&memory, page_size(), bytes_)) {
+  if (shareable_ ? sennit_mem_alloc(&memory, bytes_) != SENNIT_SUCCESS : posix_memalign(&memory, page_size(), bytes_)) {
     throw usage_error("cannot allocate a buffer of {}: {} Lower --maxbytes.", format_bytes(bytes_),
-                      shareable ? sennit_last_error() : "out of memory.");
+                      shareable_ ? sennit_last_error() : "out of memory.");
   }
   data_ = static_cast<std::byte*>(memory);
   std::memset(data_, 0, bytes_);  // takes the page faults before anything is timed
 }
 
 Buffer::~Buffer() {
-  if (window_) sennit_window_deregister(comm_, window_);
+  if (window_) sennit_window_deregister(owner_.comm, window_);
   if (shareable_) {
     sennit_mem_free(data_);
   } else {
@@ -69,10 +76,16 @@ Buffer::~Buffer() {
   }
 }
 
-void Buffer::register_window() { require(sennit_window_register(comm_, data_, bytes_, &window_)); }
-
 void Buffer::write(size_t offset, std::span<const std::byte> bytes) {
   std::memcpy(data_ + offset, bytes.data(), bytes.size());
+}
+
+void Buffer::upload(size_t offset, size_t bytes) {
+  if (on_gpu_ && bytes > 0) owner_.gpu->copy(address(offset), data_ + offset, bytes);
+}
+
+void Buffer::download(size_t offset, size_t bytes) {
+  if (on_gpu_ && bytes > 0) owner_.gpu->copy(data_ + offset, address(offset), bytes);
 }
 
 }  // namespace sennit::command

@@ -4,39 +4,40 @@
 #include <cstddef>
 #include <span>
 
-#include "bench/job.h"
+#include "bench/team.h"
 
 namespace sennit::command {
 
+// On a GPU it has a twin in host memory, through which it is written and read.
 class Buffer {
  public:
-  static constexpr const char* kDevice = "host";
-
   // Throws unless `buffers` of this size fit, since Linux would grant them and then kill a rank that fills them.
   static void require_room(size_t bytes, size_t buffers);
 
-  // Page-aligned. A shareable buffer comes from sennit_mem_alloc.
-  Buffer(const Job& job, size_t bytes, bool shareable);
+  // Page-aligned on the host, where one that is `for_window` comes from sennit_mem_alloc.
+  Buffer(const Member& owner, size_t bytes, bool for_window);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
   // Collective.
-  void register_window();
+  sennit_status register_window() { return sennit_window_register(owner_.comm, address(0), bytes_, &window_); }
 
   // For calls on this memory.
-  void* address(size_t offset) const { return data_ + offset; }
-  static sennit_stream stream() { return SENNIT_BLOCKING; }
+  void* address(size_t offset) const { return (on_gpu_ ? static_cast<std::byte*>(on_gpu_.get()) : data_) + offset; }
 
+  // Calls see what was written once it is uploaded, and reads see their results once those are downloaded.
   void write(size_t offset, std::span<const std::byte> bytes);
-  // Valid until the buffer's next use.
+  void upload(size_t offset, size_t bytes);
+  void download(size_t offset, size_t bytes);
   std::span<const std::byte> read(size_t offset, size_t bytes) const { return {data_ + offset, bytes}; }
 
  private:
-  sennit_comm comm_;
+  const Member& owner_;
   size_t bytes_;
   bool shareable_;
   std::byte* data_ = nullptr;
+  Gpu::Handle on_gpu_;
   sennit_window window_ = nullptr;
 };
 

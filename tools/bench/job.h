@@ -1,4 +1,4 @@
-// The communicator under test, and the ranks' own bookkeeping over it.
+// The benchmark's processes, and their bookkeeping over a communicator with a rank for each.
 #pragma once
 
 #include <functional>
@@ -23,8 +23,8 @@ class Job {
   Job& operator=(const Job&) = delete;
 
   sennit_comm comm() const { return comm_; }
-  int rank() const { return rank_; }
-  int ranks() const { return ranks_; }
+  int process() const { return rank_; }
+  int processes() const { return ranks_; }
 
   // The rest are collective.
   void barrier() const { require(sennit_barrier(comm_, SENNIT_BLOCKING)); }

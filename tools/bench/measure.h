@@ -1,4 +1,4 @@
-// Timing and checking one trial.
+// Timing and checking one case.
 #pragma once
 
 #include "bench/results.h"
@@ -6,7 +6,9 @@
 
 namespace sennit::command {
 
-// Collective. Every rank gets the same times and the same count of wrong elements.
-Measurement measure(const Job& job, const BenchOptions& options, const Case& row, Trial& trial);
+// Collective, with a trial for each of the team's members. Every process gets the same times and the same count of
+// wrong elements.
+Measurement measure(const Job& job, const Team& team, const BenchOptions& options, const Case& row,
+                    std::span<Trial> trials);
 
 }  // namespace sennit::command

@@ -11,8 +11,12 @@
 
 namespace sennit::command {
 
+enum class Device { kHost, kCuda };
+
 struct BenchOptions {
   const Collective* collective = nullptr;
+  std::optional<Device> device;  // empty: CUDA if every process has a GPU
+  std::optional<int> ranks_per_process;
   std::optional<int> ranks;
   std::optional<Binding> binding;
   bool is_own_rank = false;  // started by `sennit bench` itself, which has dealt with the two above
@@ -26,13 +30,16 @@ struct BenchOptions {
   std::optional<int> root = 0;  // empty: each in turn
 
   std::optional<size_t> iterations;  // empty: enough for a stable time
-  size_t warmup_iterations = 3;
+  std::optional<size_t> warmup_iterations;
+  size_t graph_launches = 0;  // 0: no graph
   size_t check_iterations = 1;
   bool registered = false;
   bool fresh = false;
 
   bool json = false;
   std::string plot_path;
+
+  size_t calls_in_graph() const { return iterations.value_or(20); }
 };
 
 // The hidden flag that sets is_own_rank.

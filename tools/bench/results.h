@@ -1,8 +1,10 @@
 // What a benchmark found, for the reports to present.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bench/cases.h"
@@ -31,13 +33,23 @@ struct RankProcess {
   int pid;
   int cpu;  // the only one that it may use, or -1
   char host[72];
+  int gpu;  // as its process numbers them, or -1
+  char gpu_name[256];
+  char gpu_bus_id[32];
 };
 
 struct Results {
   const BenchOptions& options;
-  const char* device;
   std::vector<RankProcess> processes;  // by rank
   std::vector<Row> rows;
+
+  bool on_gpus() const { return processes[0].gpu >= 0; }
+  const char* device() const { return on_gpus() ? "cuda" : "host"; }
+  bool simulated() const {
+    return std::any_of(processes.begin(), processes.end(), [](const RankProcess& process) {
+      return std::string_view(process.gpu_name).find("simulator") != std::string_view::npos;
+    });
+  }
 
   // These two cover the in-place measurements too.
   std::optional<size_t> wrong() const {

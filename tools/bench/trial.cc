@@ -31,15 +31,15 @@ size_t count_differences(std::span<const std::byte> actual, std::span<const std:
 
 }  // namespace
 
-Workload::Workload(const Job& job, const Case& row)
+Workload::Workload(const Member& member, const Case& row)
     : type(row.type.value_or(Type::kUint8)),
       op(row.op),
-      pattern(type, op, job.ranks()),
-      own_input(pattern.input(job.rank())),
+      pattern(type, op, member.ranks),
+      own_input(pattern.input(member.rank)),
       reduction(op ? pattern.reduction() : Pattern::Period()),
-      comm_(job.comm()) {
+      comm_(member.comm) {
   if (op == Op::kPremulSum) {
-    const uint64_t scalar = pattern.scalar(job.rank());
+    const uint64_t scalar = pattern.scalar(member.rank);
     require(
         sennit_op_create_premul_sum(&handle, &scalar, static_cast<sennit_datatype>(type), SENNIT_SCALAR_HOST, comm_));
   } else if (op) {
@@ -51,8 +51,8 @@ Workload::~Workload() {
   if (op == Op::kPremulSum) sennit_op_destroy(handle, comm_);
 }
 
-Trial::Trial(const Job& job, const Collective& collective, const Case& row, const Workload& workload, Buffer& input,
-             Buffer& output)
+Trial::Trial(const Member& member, const Collective& collective, const Case& row, const Workload& workload,
+             Buffer& input, Buffer& output)
     : collective_(collective),
       workload_(workload),
       call_{.input = nullptr,
@@ -61,10 +61,10 @@ Trial::Trial(const Job& job, const Collective& collective, const Case& row, cons
             .type = static_cast<sennit_datatype>(workload.type),
             .op = workload.handle,
             .root = row.root.value_or(0),
-            .rank = job.rank(),
-            .ranks = job.ranks(),
-            .comm = job.comm(),
-            .stream = Buffer::stream()},
+            .rank = member.rank,
+            .ranks = member.ranks,
+            .comm = member.comm,
+            .stream = member.stream()},
       input_(locate(collective.input, collective.output, input, &input == &output)),
       output_(locate(collective.output, collective.input, output, &input == &output)) {
   if (input_.blocks > 0) call_.input = input.address(input_.offset);
@@ -94,25 +94,31 @@ Pattern::Period Trial::expected_period(size_t block) const {
 void Trial::write_input(size_t round) {
   for_each_piece(workload_.own_input, first_position(round), input_.offset, input_.blocks * block_bytes(),
                  [&](size_t offset, auto piece) { input_.buffer.write(offset, piece); });
+  input_.buffer.upload(input_.offset, input_.blocks * block_bytes());
 }
 
-size_t Trial::check(size_t round) {
+template <typename Visit>
+void Trial::for_each_output_piece(size_t round, size_t block, const Pattern::Period& period, Visit visit) const {
   const size_t position = first_position(round) + (is_per_rank(collective_.input) ? call_.rank * call_.count : 0);
-  const auto for_each_output_piece = [&](size_t block, const Pattern::Period& period, auto visit) {
-    for_each_piece(period, position, output_.offset + block * block_bytes(), block_bytes(), visit);
-  };
+  for_each_piece(period, position, output_.offset + block * block_bytes(), block_bytes(), visit);
+}
 
+void Trial::prepare_check(size_t round) {
   for (size_t block = 0; block < output_.blocks; ++block) {
     Pattern::Period poison = expected_period(block);
     for (std::byte& byte : poison) byte = ~byte;
-    for_each_output_piece(block, poison, [&](size_t offset, auto piece) { output_.buffer.write(offset, piece); });
+    for_each_output_piece(round, block, poison,
+                          [&](size_t offset, auto piece) { output_.buffer.write(offset, piece); });
   }
+  output_.buffer.upload(output_.offset, output_.blocks * block_bytes());
   write_input(round);
-  call();
+}
 
+size_t Trial::count_wrong(size_t round) {
+  output_.buffer.download(output_.offset, output_.blocks * block_bytes());
   size_t wrong = 0;
   for (size_t block = 0; block < output_.blocks; ++block) {
-    for_each_output_piece(block, expected_period(block), [&](size_t offset, auto piece) {
+    for_each_output_piece(round, block, expected_period(block), [&](size_t offset, auto piece) {
       wrong += count_differences(output_.buffer.read(offset, piece.size()), piece, size_of(workload_.type));
     });
   }

@@ -10,7 +10,7 @@ namespace sennit::command {
 // The data and the operation that all sizes and roots of one type and operation share.
 class Workload {
  public:
-  Workload(const Job& job, const Case& row);
+  Workload(const Member& member, const Case& row);
   ~Workload();
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
@@ -31,15 +31,16 @@ class Workload {
 class Trial {
  public:
   // In place when `input` and `output` are one buffer.
-  Trial(const Job& job, const Collective& collective, const Case& row, const Workload& workload, Buffer& input,
+  Trial(const Member& member, const Collective& collective, const Case& row, const Workload& workload, Buffer& input,
         Buffer& output);
 
-  void call() const { require(collective_.run(call_)); }
+  sennit_status call() const { return collective_.run(call_); }
 
   // Each round has different data. All ranks pass the same one.
   void write_input(size_t round);
-  // Makes one call into an output in which every bit starts wrong. Returns this rank's wrong elements.
-  size_t check(size_t round);
+  // Around a checked call. The first writes the input, and an output in which every bit is wrong.
+  void prepare_check(size_t round);
+  size_t count_wrong(size_t round);
 
  private:
   struct Region {
@@ -49,6 +50,8 @@ class Trial {
   };
   Region locate(Shape shape, Shape other, Buffer& buffer, bool in_place) const;
   Pattern::Period expected_period(size_t block) const;
+  template <typename Visit>
+  void for_each_output_piece(size_t round, size_t block, const Pattern::Period& period, Visit visit) const;
   size_t block_bytes() const { return call_.count * size_of(workload_.type); }
 
   const Collective& collective_;

@@ -21,6 +21,11 @@ Json measurement_json(const Measurement& figures) {
           {"protocol", figures.protocol},    {"transport", figures.transport}};
 }
 
+Json gpu_json(const RankProcess& process) {
+  if (process.gpu < 0) return {};
+  return {{"index", process.gpu}, {"name", process.gpu_name}, {"bus_id", process.gpu_bus_id}};
+}
+
 Json row_json(const Row& row) {
   Json json = {{"bytes", row.what.bytes},
                {"count", row.what.count},
@@ -40,7 +45,8 @@ std::string json_report(const Results& results) {
     processes.push_back({{"rank", processes.size()},
                          {"host", process.host},
                          {"pid", process.pid},
-                         {"cpu", process.cpu < 0 ? Json() : Json(process.cpu)}});
+                         {"cpu", process.cpu < 0 ? Json() : Json(process.cpu)},
+                         {"gpu", gpu_json(process)}});
   }
   Json rows = Json::array();
   for (const Row& row : results.rows) rows.push_back(row_json(row));
@@ -49,8 +55,11 @@ std::string json_report(const Results& results) {
                        {"sennit_version", library_version()},
                        {"collective", results.options.collective->name},
                        {"ranks", results.processes.size()},
-                       {"device", results.device},
-                       {"simulated", false},
+                       {"device", results.device()},
+                       {"simulated", results.simulated()},
+                       {"gpu_name", results.on_gpus() ? Json(results.processes[0].gpu_name) : Json()},
+                       {"ranks_per_process", results.options.ranks_per_process.value_or(1)},
+                       {"graph_launches", results.options.graph_launches},
                        {"registered", results.options.registered},
                        {"fresh", results.options.fresh},
                        {"processes", processes},

@@ -64,13 +64,21 @@ std::string legend_entry(size_t index, const Stroke& stroke, const std::string& 
   return svg_line(x, y - 4, x + 26, y - 4, svg_attributes(stroke)) + svg_text(x + 33, y, label);
 }
 
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char c : text) safe += c == '&' ? "&amp;" : c == '<' ? "&lt;" : std::string(1, c);
+  return safe;
+}
+
 std::string heading(const Results& results) {
   const std::optional<size_t> wrong = results.wrong();
   const bool failed = wrong.value_or(0) > 0;
   const std::string verdict = failed ? "WRONG RESULTS" : wrong ? "results checked" : "results not checked";
   const std::string details =
       fmt::format("Sennit {}; {}; {}", library_version(), setting_of(results), method_of(results.options));
+  const std::string gpu = results.on_gpus() ? escaped(results.processes[0].gpu_name) : "";
   return svg_text(kMargin, 34, title_of(results), R"(font-size="20" font-weight="bold")") +
+         svg_text(2 * Chart::kWidth - 20, 34, gpu, R"(text-anchor="end" fill="#667085")") +
          svg_text(kMargin, 55, details, R"(fill="#667085")") +
          svg_text(
              2 * Chart::kWidth - 20, 55, verdict,

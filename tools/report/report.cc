@@ -13,15 +13,22 @@ namespace sennit::command {
 
 std::string title_of(const Results& results) {
   const size_t ranks = results.processes.size();
-  return fmt::format("{} on {} rank{}", results.options.collective->name, ranks, ranks == 1 ? "" : "s");
+  return fmt::format("{} on {} rank{}{}", results.options.collective->name, ranks, ranks == 1 ? "" : "s",
+                     results.simulated() ? ", SIMULATED" : "");
 }
 
 std::string setting_of(const Results& results) {
-  return fmt::format("real processes, {} memory, {}", results.device,
-                     results.options.registered ? "registered windows" : "plain buffers");
+  const char* place = results.simulated() ? "simulated GPUs, whose times say nothing of real ones"
+                      : results.on_gpus() ? "real processes, GPU memory"
+                                          : "real processes, host memory";
+  return fmt::format("{}, {}", place, results.options.registered ? "registered windows" : "plain buffers");
 }
 
 std::string method_of(const BenchOptions& options) {
+  if (options.graph_launches > 0) {
+    return fmt::format("mean over {} launches of a graph of {} calls", options.graph_launches,
+                       options.calls_in_graph());
+  }
   if (options.fresh) return "median of single calls on fresh input";
   if (options.iterations) return fmt::format("mean of {} back-to-back calls", *options.iterations);
   return "median over batches of back-to-back calls";

@@ -17,7 +17,7 @@ std::string json_report(const Results& results);
 // Latency and bandwidth against size.
 std::string svg_plot(const Results& results);
 
-// "all_reduce on 2 ranks".
+// "all_reduce on 2 ranks", and whether they were simulated.
 std::string title_of(const Results& results);
 // What the ranks and buffers were, and how a time was taken.
 std::string setting_of(const Results& results);

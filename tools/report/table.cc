@@ -28,6 +28,15 @@ std::string figure_cells(const std::optional<Measurement>& figures) {
                       fmt::format("{:.2f}", figures->busbw_gbps), count_or_na(figures->wrong));
 }
 
+bool processes_share_a_gpu(const Results& results) {
+  for (const RankProcess& one : results.processes) {
+    for (const RankProcess& other : results.processes) {
+      if (one.gpu >= 0 && one.pid != other.pid && std::string_view(one.gpu_bus_id) == other.gpu_bus_id) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string table_header(const Results& results) {
@@ -35,8 +44,13 @@ std::string table_header(const Results& results) {
                                  title_of(results), setting_of(results), method_of(results.options));
   for (size_t rank = 0; rank < results.processes.size(); ++rank) {
     const RankProcess& process = results.processes[rank];
-    text += fmt::format("#  rank {:>2}  pid {} on {}, {}\n", rank, process.pid, process.host,
-                        process.cpu < 0 ? "not bound to one CPU" : fmt::format("bound to CPU {}", process.cpu));
+    text += fmt::format(
+        "#  rank {:>2}  pid {} on {}, {}{}\n", rank, process.pid, process.host,
+        process.cpu < 0 ? "not bound to one CPU" : fmt::format("bound to CPU {}", process.cpu),
+        process.gpu < 0 ? "" : fmt::format(", GPU {} [{}] {}", process.gpu, process.gpu_bus_id, process.gpu_name));
+  }
+  if (processes_share_a_gpu(results)) {
+    text += "#\n# Processes share a GPU, and without MPS they take turns on it. -g puts ranks in one process.\n";
   }
   const std::string names = figure_cells("time", "algbw", "busbw", "#wrong");
   const std::string units = figure_cells("(us)", "(GB/s)", "(GB/s)", "");
@@ -60,8 +74,9 @@ std::string table_row(const Row& row) {
 std::string table_footer(const Results& results) {
   const std::optional<size_t> wrong = results.wrong();
   const char* verdict = !wrong ? "(not checked)" : *wrong == 0 ? "OK" : "FAILED";
-  return fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.4g}\n", count_or_na(wrong), verdict,
-                     results.average_busbw_gbps());
+  return fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.4g}\n{}", count_or_na(wrong), verdict,
+                     results.average_busbw_gbps(),
+                     results.simulated() ? "# SIMULATED: these are not a GPU's times.\n" : "");
 }
 
 }  // namespace sennit::command
