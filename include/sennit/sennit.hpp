@@ -15,6 +15,8 @@
 #include <type_traits>
 #include <utility>
 
+struct CUstream_st;  // what a cudaStream_t points to
+
 namespace sennit {
 inline namespace v1 {
 
@@ -126,8 +128,11 @@ class HostStream {
   std::unique_ptr<sennit_host_stream_s, Destroy> stream_;
 };
 
-// A buffer is anything that makes a std::span: a vector, an array, a span, a Window. Sizes must fit exactly, except
-// those of buffers that this rank does not use.
+// A cudaStream_t as a call's last argument. After synchronising it, ask Communicator::check_status().
+inline sennit_stream on(CUstream_st* stream) noexcept { return sennit_cuda_stream(stream); }
+
+// A buffer is anything that makes a std::span: a vector, an array, a span (also of GPU memory), a Window. Sizes must
+// fit exactly, except those of buffers that this rank does not use.
 class Communicator {
  public:
   // Takes ownership.
@@ -149,6 +154,9 @@ class Communicator {
   sennit_comm get() const noexcept { return comm_.get(); }
   int rank() const { return query(sennit_comm_rank); }
   int size() const { return query(sennit_comm_size); }
+  void attach_cuda(int device) { check(sennit_comm_attach_cuda(get(), device)); }
+  // Throws the communicator's failure, if it has one.
+  void check_status() const { check(sennit_comm_status(get())); }
 
   template <class In, class Out>
   void all_reduce(const In& input, Out&& output, sennit_op op, sennit_stream stream = SENNIT_BLOCKING) {
@@ -213,6 +221,7 @@ class Communicator {
  private:
   template <class T>
   friend class Window;
+  friend class PremulSum;
 
   template <class Init>
   static Communicator create(Init init) {
@@ -227,7 +236,43 @@ class Communicator {
     return answer;
   }
 
-  std::shared_ptr<sennit_comm_s> comm_;  // shared with its windows
+  std::shared_ptr<sennit_comm_s> comm_;  // shared with its windows and operations
+};
+
+// A sum in which this rank's input is first multiplied by a scalar. Pass it as a call's operation. It keeps its
+// communicator alive, and may end as soon as its calls are issued.
+class PremulSum {
+ public:
+  template <class T>
+  static PremulSum of(Communicator& comm, T scalar) {
+    return {comm, &scalar, datatype_of<T>, SENNIT_SCALAR_HOST};
+  }
+  // For CUDA calls, whose kernels read the scalar each time that they run.
+  template <class T>
+  static PremulSum on_device(Communicator& comm, const T* scalar) {
+    return {comm, scalar, datatype_of<T>, SENNIT_SCALAR_DEVICE};
+  }
+
+  PremulSum(PremulSum&&) noexcept = default;
+  PremulSum& operator=(PremulSum&& other) noexcept {
+    std::swap(comm_, other.comm_);
+    std::swap(op_, other.op_);
+    return *this;
+  }
+  ~PremulSum() {
+    if (comm_) sennit_op_destroy(op_, comm_.get());
+  }
+
+  sennit_op get() const noexcept { return op_; }
+  operator sennit_op() const noexcept { return op_; }
+
+ private:
+  PremulSum(Communicator& comm, const void* scalar, sennit_datatype type, int residence) : comm_(comm.comm_) {
+    check(sennit_op_create_premul_sum(&op_, scalar, type, residence, comm.get()));
+  }
+
+  std::shared_ptr<sennit_comm_s> comm_;
+  sennit_op op_ = SENNIT_SUM;
 };
 
 // Zeroed elements that peers read and write without a copy. Creating one is collective. It keeps its communicator

@@ -135,6 +135,21 @@ TEST(Wrapper, AWindowMovesAndMayOutliveItsCommunicator) {
   });
 }
 
+TEST(Wrapper, APremultipliedSumMovesAndEndsWithItsOwner) {
+  on_two_ranks([](Communicator& comm, int rank) {
+    Ints data = {1};
+    sennit_op handle = SENNIT_SUM;
+    {
+      PremulSum sum = PremulSum::of(comm, 0);
+      sum = PremulSum::of(comm, 10 + rank);
+      comm.all_reduce(data, data, sum);
+      handle = sum.get();
+    }
+    EXPECT_EQ(data[0], 21);
+    expect_error(SENNIT_ERROR_INVALID_ARGUMENT, "operation", [&] { comm.all_reduce(data, data, handle); });
+  });
+}
+
 TEST(Wrapper, AStreamThrowsItsFailureAtSynchronize) {
   on_two_ranks([](Communicator& comm, int rank) {
     Ints data(1 + rank);
@@ -143,6 +158,7 @@ TEST(Wrapper, AStreamThrowsItsFailureAtSynchronize) {
       comm.all_reduce(data, data, SENNIT_SUM, stream);
       stream.synchronize();
     });
+    expect_error(SENNIT_ERROR_MISMATCH, "all_reduce", [&] { comm.check_status(); });
   });
 }
 
