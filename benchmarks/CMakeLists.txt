@@ -5,3 +5,13 @@ target_link_libraries(arithmetic_benchmark PRIVATE sennit_arithmetic benchmark::
 
 add_executable(call_benchmark call_benchmark.cc)
 target_link_libraries(call_benchmark PRIVATE sennit benchmark::benchmark)
+
+if(TARGET sennit_cuda)
+  add_executable(gpu_benchmark gpu/empty_kernel.cu gpu/installed_nccl.cc gpu/main.cc gpu/race.cc gpu/rig.cc)
+  target_include_directories(gpu_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(gpu_benchmark PRIVATE sennit sennit_base CUDA::cudart ${CMAKE_DL_LIBS})
+  target_compile_options(gpu_benchmark PRIVATE
+    "$<IF:$<COMPILE_LANGUAGE:CUDA>,-gencode=arch=compute_75$<COMMA>code=compute_75,-O1>")
+  target_link_options(gpu_benchmark PRIVATE LINKER:--enable-new-dtags)
+  set_target_properties(gpu_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu_check)
+endif()

@@ -33,9 +33,9 @@ class Package : public testing::Test {
     EXPECT_THAT(job.output, HasSubstr("rank 1 of 2: 0 wrong"));
   }
 
-  // The values of the library's dynamic entries with this tag.
-  std::vector<std::string> dynamic_entries(const std::string& tag) const {
-    return lines(run("objdump -p " + kLibrary + " | awk '$1 == \"" + tag + "\" { print $2 }'").output);
+  // The values of the file's dynamic entries with this tag.
+  std::vector<std::string> dynamic_entries(const std::string& file, const std::string& tag) const {
+    return lines(run("objdump -p " + file + " | awk '$1 == \"" + tag + "\" { print $2 }'").output);
   }
 
   const std::string kLibrary = "prefix/" LIBDIR "/libsennit.so";
@@ -79,12 +79,38 @@ TEST_F(Package, TheLibraryExportsExactlyWhatTheHeaderDeclares) {
 }
 
 TEST_F(Package, TheLibraryHasASonameAndNeedsOnlyTheRuntimes) {
-  EXPECT_THAT(dynamic_entries("SONAME"), testing::ElementsAre(testing::MatchesRegex(R"(libsennit\.so\.[0-9]+)")));
-  const auto needed = dynamic_entries("NEEDED");
+  EXPECT_THAT(dynamic_entries(kLibrary, "SONAME"),
+              testing::ElementsAre(testing::MatchesRegex(R"(libsennit\.so\.[0-9]+)")));
+  const auto needed = dynamic_entries(kLibrary, "NEEDED");
   EXPECT_THAT(needed, testing::Contains(testing::StartsWith("libc.so")));
   EXPECT_THAT(needed, testing::Each(testing::MatchesRegex(
                           R"((lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|ld-linux[-a-z0-9]*)\.so\.[0-9]+)")));
 }
+
+#ifdef SIMULATOR
+TEST_F(Package, TheCudaModuleIsFoundBesideTheLibraryAndTheSimulatorIsNotInstalled) {
+  const Outcome job =
+      run("env -u CUDA_VISIBLE_DEVICES LD_DEBUG=files SENNIT_CUDA_MEMORY=2 LD_LIBRARY_PATH=" + shell_word(SIMULATOR) +
+          " prefix/bin/sennit bench all_reduce --device cuda -g 2 -e 8 2>loaded");
+  EXPECT_TRUE(succeeded(job));
+  EXPECT_THAT(job.output, HasSubstr("values : 0 OK"));
+  EXPECT_THAT(lines(run("grep 'calling init: .*libsennit_cuda' loaded").output),
+              testing::ElementsAre(HasSubstr("/prefix/")));
+  EXPECT_EQ(run("find prefix -name '*cudart*' -o -name '*gpusim*' -o -name '*nccl*'").output, "");
+  EXPECT_THAT(dynamic_entries("prefix/" LIBDIR "/libsennit_cuda.so", "RUNPATH"),
+              testing::Each(testing::Not(HasSubstr("gpusim"))));
+}
+
+TEST_F(Package, TheCommandNeedsNoCudaLibraryAndExplainsAMissingModule) {
+  const auto needed = dynamic_entries("prefix/bin/sennit", "NEEDED");
+  EXPECT_THAT(needed, testing::Contains(testing::StartsWith("libsennit.so")));
+  EXPECT_THAT(needed, testing::Each(testing::Not(HasSubstr("cuda"))));
+  const std::string bench = "prefix/bin/sennit bench all_reduce --ranks 2 -e 8 -n 1";
+  EXPECT_THAT(run("rm prefix/" LIBDIR "/libsennit_cuda.so && " + bench).output,
+              testing::AllOf(HasSubstr("host memory"), HasSubstr("values : 0 OK")));
+  EXPECT_THAT(run(bench + " --device cuda").output, HasSubstr("libsennit_cuda.so: cannot open"));
+}
+#endif
 
 #if WITH_MPI
 TEST_F(Package, TheMpiLibraryFindsTheSennitBesideIt) {
