@@ -21,3 +21,9 @@ endif()
 if(GPUSIM_USE_AVX2)
   target_compile_options(gpusim_machine PRIVATE -march=x86-64-v3)
 endif()
+
+if(SENNIT_BUILD_TESTS)
+  sennit_test(gpusim_machine_test
+    SOURCES tests/control_test.cc tests/faults_test.cc tests/instructions_test.cc tests/litmus_test.cc tests/rig.cc
+    USES gpusim_machine)
+endif()

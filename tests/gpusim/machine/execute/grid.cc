@@ -10,7 +10,7 @@ constexpr size_t kMostEndedBlocks = 16;
 constexpr size_t kMostBlocksWithoutPlaces = 64;
 constexpr size_t kBlocksInReport = 8;
 constexpr std::chrono::milliseconds kAgeInterval{250};
-constexpr std::chrono::microseconds kFirstLinger{20'000}, kLaterLinger{1'500};
+constexpr std::chrono::microseconds kFirstLinger{12'000}, kLaterLinger{1'500};
 constexpr uint32_t kLongLingers = 3, kLaunchesPerLaterLinger = 32;
 
 // What a stream's thread keeps between launches.
