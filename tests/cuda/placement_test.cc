@@ -1,5 +1,7 @@
 // Wherever ranks are put, they find the best path that works, and say which.
+#include <algorithm>
 #include <cstdlib>
+#include <sstream>
 
 #include "cuda/support/machine.h"
 #include "cuda/support/member.h"
@@ -98,13 +100,23 @@ TEST(OneThread, DrivesTwoRanksOnEachOfTwoGpus) {
   });
 }
 
-// Real machines often have the variable set already, to names that a test cannot reorder.
+// Names for CUDA_VISIBLE_DEVICES, which may be set already.
+std::pair<std::string, std::string> first_two_gpus() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::istringstream names(visible != nullptr ? visible : "0,1");
+  std::string first, second;
+  std::getline(std::getline(names, first, ','), second, ',');
+  return {first, second};
+}
+
 TEST(VisibleDevices, MayDifferInEachProcess) {
-  REQUIRE_SIMULATOR("promise which GPUs there are");
-  const std::vector<const char*> choices[] = {{"0", "1", "2"}, {"2,1,0", "0,2,1", "1,0,2"}, {"1", "1,0", "0,1"}};
-  for (const std::vector<const char*>& visible : choices) {
-    run({3}, [&](Rank& rank) {
-      setenv("CUDA_VISIBLE_DEVICES", visible[rank.index], 1);
+  REQUIRE_GPUS(2);
+  const auto [a, b] = first_two_gpus();
+  // Each rank calls its GPU device 0. It may not see its peer's at all, or share it under another list.
+  const std::vector<std::string> choices[] = {{a, b}, {b + "," + a, a + "," + b}, {b, b + "," + a, a + "," + b}};
+  for (const std::vector<std::string>& visible : choices) {
+    run({static_cast<int>(visible.size())}, [&](Rank& rank) {
+      setenv("CUDA_VISIBLE_DEVICES", visible[rank.index].c_str(), 1);
       Gpu gpu(0);
       Endpoint endpoint(rank.join(), gpu);
       EXPECT_TRUE(works_on_gpu(endpoint));

@@ -76,7 +76,10 @@ cudaStream_t Gpu::native(int index) {
 
 sennit_status Gpu::synchronize() {
   for (cudaStream_t stream : streams_) {
-    if (stream != nullptr) CUDA(cudaStreamSynchronize(stream));
+    const cudaError_t result = stream != nullptr ? cudaStreamSynchronize(stream) : cudaSuccess;
+    if (result == cudaSuccess) continue;
+    ADD_FAILURE() << "a kernel faulted: " << cudaGetErrorString(result);  // no exception, which would lose the traces
+    return SENNIT_ERROR_DEVICE;
   }
   for (sennit_comm comm : watched_) {
     if (const sennit_status status = sennit_comm_status(comm); status != SENNIT_SUCCESS) return status;
