@@ -9,6 +9,8 @@ namespace {
 constexpr uint32_t kNowhere = ~0U;
 // Lanes may loop without polling while they wait for others. After so many turns of that, the others get a go.
 constexpr unsigned kTurnsBeforeFairness = 64;
+// Backward branches without a poll that show a warp to be working: a waiting loop may have short loops inside.
+constexpr unsigned kBranchesOfWork = 1024;
 
 }  // namespace
 
@@ -38,7 +40,7 @@ void Warp::start(Block& owner, unsigned number, std::byte* register_file, std::b
   local_stride = grid.local_stride;
   const unsigned threads = std::min(kLanes, grid.block_threads - number * kLanes);
   alive = kAllLanes >> (kLanes - threads);
-  meeting = at_barrier = full_turns = 0;
+  meeting = at_barrier = full_turns_ = unpolled_branches_ = 0;
   narrow_poll = {};
   pcs.fill(program->entry);
   spin.reset();
@@ -112,74 +114,84 @@ void Warp::finish_meetings() {
   }
 }
 
-void Warp::run(const Instruction*& failed, unsigned backward_branches) {
+bool Warp::is_spinning(uint32_t pc, Mask lanes) {
   Pace& pace = block->grid().pace;
+  if (!spin.has_polled()) {
+    if (++unpolled_branches_ % kBranchesOfWork == 0) pace.note_progress();
+    return false;
+  }
+  unpolled_branches_ = 0;
+  const SpinDetector::Verdict verdict = spin.judge(uint64_t{pc} << 32 | lanes, pace.repeats());
+  if (verdict == SpinDetector::kNew) pace.note_progress();
+  return verdict == SpinDetector::kSpinning;
+}
+
+// Runs a group until it splits, meets other lanes, or must give way. Returns the lanes that are spinning.
+inline Mask Warp::run_group(const Group& group, unsigned& budget) {
   const Instruction* const code = program->code.data();
-  const bool is_fair = full_turns >= kTurnsBeforeFairness;
+  const std::byte* const predicates = registers;
+  const Mask lanes = group.lanes;
+  const Instruction* const end = code + std::min<size_t>(group.next_pc, program->code.size());
+  const auto pc_of = [&](const Instruction* at) { return static_cast<uint32_t>(at - code); };
+  const Instruction* next = code + group.pc;
+  while (next < end) {
+    const Instruction& instruction = *next++;
+    const Mask active =
+        lanes & (*reinterpret_cast<const Mask*>(predicates + instruction.guard) ^ instruction.guard_inversion);
+    if (active == 0) continue;
+    current_ = &instruction;
+    if (instruction.flow == Flow::kNext) [[likely]] {
+      instruction.run(*this, instruction, active);
+      continue;
+    }
+    if (instruction.flow == Flow::kSteer) {
+      jump(lanes, pc_of(next));
+      instruction.run(*this, instruction, active);
+      budget -= pcs[first_lane(active)] < pc_of(next);
+      return 0;
+    }
+    const Instruction* const target = code + instruction.immediate;
+    const bool is_backward = target < next;
+    const Mask spinning = is_backward && is_spinning(pc_of(next), active) ? active : 0;
+    budget -= is_backward;
+    if (active != lanes || spinning != 0 || budget == 0) {
+      jump(lanes, pc_of(next));
+      jump(active, pc_of(target));
+      return spinning;
+    }
+    next = target;
+  }
+  jump(lanes, pc_of(next));
+  return 0;
+}
+
+void Warp::run(unsigned backward_branches) {
+  const bool is_fair = full_turns_ >= kTurnsBeforeFairness;
   unsigned budget = backward_branches;
-  bool has_polled = false;
   Mask resting = 0;
   for (Mask ready; (ready = alive & ~meeting & ~at_barrier & ~resting) != 0;) {
     const Group group = lowest_group(ready);
-    const Mask lanes = group.lanes;
-    for (uint32_t pc = group.pc;;) {
-      if (pc >= group.next_pc) {
-        jump(lanes, pc);
-        break;
-      }
-      const Instruction& instruction = code[pc++];
-      const Mask active = lanes & (*out<Mask>(instruction.guard) ^ instruction.guard_inversion);
-      if (active == 0) continue;
-      failed = &instruction;
-      if (instruction.flow == Flow::kNext) [[likely]] {
-        instruction.run(*this, instruction, active);
-        continue;
-      }
-      if (instruction.flow == Flow::kSteer) {
-        jump(lanes, pc);
-        instruction.run(*this, instruction, active);
-        break;
-      }
-      const auto target = static_cast<uint32_t>(instruction.immediate);
-      const bool is_backward = target < pc;
-      if (is_backward) {
-        if (spin.has_polled()) {
-          has_polled = true;
-          const auto verdict = spin.judge(uint64_t{pc} << 32 | active, pace.repeats());
-          if (verdict == SpinDetector::kNew) pace.note_progress();
-          if (verdict == SpinDetector::kSpinning) resting |= active;
-        }
-        budget -= budget != 0;
-      }
-      if (active != lanes || (is_backward && (budget == 0 || (resting & active) != 0))) {
-        jump(lanes, pc);
-        jump(active, target);
-        break;
-      }
-      pc = target;
-    }
+    resting |= run_group(group, budget);
     if (budget != 0) continue;
-    pace.note_activity();
-    if (!has_polled) pace.note_progress();
+    block->grid().pace.note_activity();
     if (!is_fair) {
-      ++full_turns;
+      ++full_turns_;
       return;
     }
-    resting |= lanes;
+    resting |= group.lanes;
     budget = backward_branches;
   }
-  full_turns = 0;
+  full_turns_ = 0;
   if (resting != 0) spin.end_turn();
 }
 
 void Warp::take_turn(unsigned backward_branches) {
-  const Instruction* failed = nullptr;
   try {
-    run(failed, backward_branches);
+    run(backward_branches);
   } catch (const Violation& violation) {
-    throw Fault{violation.kind, block->name() + ", thread " + std::to_string(index * kLanes + violation.lane) +
-                                    ", at " + program->describe(static_cast<uint32_t>(failed - program->code.data())) +
-                                    ": " + violation.text};
+    throw Fault{violation.kind,
+                block->name() + ", thread " + std::to_string(index * kLanes + violation.lane) + ", at " +
+                    program->describe(static_cast<uint32_t>(current_ - program->code.data())) + ": " + violation.text};
   }
 }
 

@@ -91,7 +91,6 @@ struct Warp {
     uint64_t value;
     uint64_t epoch;
   } narrow_poll;
-  unsigned full_turns;
 
  private:
   struct Group {
@@ -103,7 +102,13 @@ struct Warp {
   Group lowest_group(Mask ready) const;
   Mask lanes_at(uint32_t pc) const;
   void finish_meetings();
-  void run(const Instruction*& failed, unsigned backward_branches);
+  bool is_spinning(uint32_t pc, Mask lanes);
+  Mask run_group(const Group& group, unsigned& budget);
+  void run(unsigned backward_branches);
+
+  const Instruction* current_;
+  unsigned full_turns_;  // in a row, that ended only because their time was up
+  unsigned unpolled_branches_;
 };
 
 }  // namespace gpusim

@@ -42,20 +42,24 @@ uint64_t encode(Narrowing how, bool is_negative, uint64_t significand, int expon
 uint64_t encode(Narrowing how, double value);
 double decode(Format format, uint64_t bits);
 
+[[gnu::always_inline]] inline uint32_t choose(bool condition, uint32_t if_true, uint32_t if_false) {
+  return if_false ^ ((if_true ^ if_false) & -uint32_t{condition});
+}
+
 // These two are the common cases again, without branches, so that they vectorise.
 
 template <Format F>
 [[gnu::always_inline]] inline uint32_t to_f32(uint32_t bits) {
   constexpr Layout kFrom = layout_of(F);
   if constexpr (F == Format::kBF16) return bits << 16;
-  const uint32_t magnitude = bits & kFrom.nan(), sign = (bits & kFrom.sign()) << (32 - kFrom.bits());
+  constexpr auto kSign = static_cast<uint32_t>(kFrom.sign()), kInfinity = static_cast<uint32_t>(kFrom.infinity());
+  const uint32_t magnitude = bits & (kSign - 1), sign = (bits & kSign) << (32 - kFrom.bits());
   constexpr auto kUnit = std::bit_cast<float>(static_cast<uint32_t>(128 - kFrom.bias() - kFrom.fraction_bits) << 23);
   const auto tiny = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * kUnit);
   const uint32_t normal = (magnitude << (23 - kFrom.fraction_bits)) + ((127 - kFrom.bias()) << 23);
-  const uint32_t is_tiny = -uint32_t{magnitude >> kFrom.fraction_bits == 0};
-  const uint32_t finite = (tiny & is_tiny) | (normal & ~is_tiny);
-  const uint32_t special = kFrom.has_infinity && magnitude == kFrom.infinity() ? sign | 0x7f80'0000 : 0x7fff'ffff;
-  return magnitude > static_cast<uint32_t>(kFrom.largest()) ? special : sign | finite;
+  const uint32_t finite = choose(magnitude >> kFrom.fraction_bits == 0, tiny, normal);
+  const uint32_t special = choose(kFrom.has_infinity && magnitude == kInfinity, sign | 0x7f80'0000, 0x7fff'ffff);
+  return choose(magnitude >= kInfinity, special, sign | finite);
 }
 
 // To nearest. The 8-bit formats saturate.
@@ -71,11 +75,10 @@ template <Format F>
     constexpr uint32_t kAnchor = kRebias + ((kDropped + 1) << 23);
     const uint32_t tiny =
         std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + std::bit_cast<float>(kAnchor)) - kAnchor;
-    const uint32_t is_tiny = -uint32_t{magnitude < kRebias + (1U << 23)};
-    result = (tiny & is_tiny) | (result & ~is_tiny);
+    result = choose(magnitude < kRebias + (1U << 23), tiny, result);
   }
-  result = std::min(result, kLimit) | (bits >> 31 << (kTo.bits() - 1));
-  return magnitude > 0x7f80'0000 ? static_cast<uint32_t>(kTo.nan()) : result;
+  result = choose(result < kLimit, result, kLimit) | (bits >> 31 << (kTo.bits() - 1));
+  return choose(magnitude > 0x7f80'0000, static_cast<uint32_t>(kTo.nan()), result);
 }
 
 // min and max return the other operand for one NaN, unless they propagate. -0 is less than +0.

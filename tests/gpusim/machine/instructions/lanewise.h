@@ -84,7 +84,7 @@ struct Lanewise<F> {
   static constexpr std::array<Type, 5> kTypes{type_of<Result>(), type_of<Sources>()...};
   static constexpr uint8_t kCount = 1 + sizeof...(Sources);
 
-  static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
+  [[gnu::flatten]] static void run(Warp& warp, const Instruction& instruction, Mask lanes) {
     run_on(warp, instruction, lanes, std::index_sequence_for<Sources...>());
   }
 

@@ -143,12 +143,14 @@ void store_strongly(Warp& warp, const Access& access, const Route& part, unsigne
   if (cached) cache.note_signal();
 }
 
+// An update that acquires and releases passes on what it has just acquired: `passed_on` holds that, if it matters.
 template <class T>
 uint64_t update_element(std::byte* at, const std::byte* operand_bytes, uint64_t second_operand, const Update& update,
-                        std::byte* result) {
+                        Domain* passed_on, std::byte* result) {
   T operand, old = static_cast<T>(load_element(at, sizeof(T))), updated;
   std::memcpy(&operand, operand_bytes, sizeof operand);
   do {
+    if (passed_on != nullptr) passed_on->settle_all();
     updated = static_cast<T>(update.apply(old, operand, second_operand));
   } while (
       !__atomic_compare_exchange_n(reinterpret_cast<T*>(at), &old, updated, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
@@ -156,9 +158,13 @@ uint64_t update_element(std::byte* at, const std::byte* operand_bytes, uint64_t 
   return old;
 }
 
-bool update_strongly(Warp& warp, Access& access, const Route& part, unsigned element_bytes, const Update& update) {
+bool update_strongly(Warp& warp, Access& access, const Route& part, unsigned element_bytes, Semantics semantics,
+                     const Update& update) {
   Cache& cache = warp.block->cache;
   const bool cached = is_cached(warp, part);
+  Domain* const passed_on = cached && semantics.order == Order::kAcquireRelease && semantics.scope == Scope::kSystem
+                                ? &warp.block->grid().domain
+                                : nullptr;
   const auto update_one = element_bytes == 8   ? update_element<uint64_t>
                           : element_bytes == 4 ? update_element<uint32_t>
                                                : update_element<uint16_t>;
@@ -170,8 +176,8 @@ bool update_strongly(Warp& warp, Access& access, const Route& part, unsigned ele
     if (cached) cache.before_strong(at, access.bytes);
     for (unsigned done = 0; done < access.bytes; done += element_bytes) {
       if (cached) cache.before_flag_store(at + done);
-      const uint64_t old =
-          update_one(at + done, access.data[lane] + done, update.second_operands[lane], update, updated + done);
+      const uint64_t old = update_one(at + done, access.data[lane] + done, update.second_operands[lane], update,
+                                      passed_on, updated + done);
       std::memcpy(access.data[lane] + done, &old, element_bytes);
       warp.spin.note_poll(old);
       from_sibling = from_sibling || (cached && cache.is_flag_of_sibling(at + done));
@@ -219,6 +225,7 @@ void store(Warp& warp, Access& access, unsigned element_bytes, Semantics semanti
 }
 
 void read_modify_write(Warp& warp, Access& access, unsigned element_bytes, Semantics semantics, const Update& update) {
+  if (acquires(semantics.order)) warp.block->clocks.acquire(warp.index);
   release(warp, access.lanes, semantics);
   bool from_sibling = false;
   for_routes(warp, access, true, [&](const Route& part) {
@@ -226,7 +233,7 @@ void read_modify_write(Warp& warp, Access& access, unsigned element_bytes, Seman
       throw Violation{Fault::kIllegalInstruction, first_lane(part.lanes),
                       "this GPU has no atomic operations on that memory. Use loads and stores."};
     }
-    from_sibling |= update_strongly(warp, access, part, element_bytes, update);
+    from_sibling |= update_strongly(warp, access, part, element_bytes, semantics, update);
   });
   acquire(warp, semantics, from_sibling);
 }

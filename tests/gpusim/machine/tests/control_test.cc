@@ -159,7 +159,8 @@ TEST(MachineControl, AGridThatWaitsForTheHostSleepsAndIsNoDeadlock) {
   const std::clock_t start = std::clock();
   EXPECT_EQ(outcome(Rig::run(module_with(R"(
   wait: mov.u64 %d1, %globaltimer; shr.u64 %d1, %d1, 20; setp.ne.u64 %p1, %d1, %d2; mov.u64 %d2, %d1;
-    @%p1 st.relaxed.sys.u64 [%m+8], %d1; ld.acquire.sys.u32 %r1, [%m]; setp.eq.u32 %p1, %r1, 0; @%p1 bra wait;)"),
+    @%p1 st.relaxed.sys.u64 [%m+8], %d1; mov.u32 %r2, 0; inner: add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 9; @%p1 bra inner;
+    ld.acquire.sys.u32 %r1, [%m]; setp.eq.u32 %p1, %r1, 0; @%p1 bra wait;)"),
                              launch)),
             "");
   EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 25);

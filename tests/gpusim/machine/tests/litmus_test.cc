@@ -105,16 +105,23 @@ TEST(MachineMemory, TheStrictModelRefusesANarrowPollOfAnotherGpu) {
   EXPECT_EQ(run_pair(Rig(), Apart::kGrids, signal, wait, 1, 0), "");
 }
 
-TEST(MachineMemory, AReleaseCarriesWhatAnotherBlockReleasedToTheGpu) {
+void expect_host_to_see_relayed_data(const std::string& relay, size_t flag_offset) {
   const Rig rig;
-  const std::string relay =
-      "setp.eq.u32 %p1, %b, 0; @%p1 bra relay; st.u32 [%m], 42; st.release.gpu.u32 [%m+512], 1; exit; relay:" +
-      await("ld.acquire.gpu", 512) + flag("st.release.sys") + await("ld.relaxed.sys", 2048);
-  std::thread gpu([&] { EXPECT_EQ(outcome(rig.run(relay, 2)), ""); });
-  while (std::atomic_ref(rig.at(1024)).load() == 0) std::this_thread::yield();
-  EXPECT_EQ(rig.at(0), 42);
+  const std::string body =
+      "setp.eq.u32 %p1, %b, 0; @%p1 bra relay; st.u32 [%m], 42; st.release.gpu.u32 [%m+512], 1; exit; relay:" + relay +
+      await("ld.relaxed.sys", 2048);
+  std::thread gpu([&] { EXPECT_EQ(outcome(rig.run(body, 2)), ""); });
+  while (std::atomic_ref(rig.at(flag_offset)).load() != 2) std::this_thread::yield();
+  EXPECT_EQ(rig.at(0), 42) << relay;
   std::atomic_ref(rig.at(2048)).store(1);
   gpu.join();
+}
+
+TEST(MachineMemory, AReleaseCarriesWhatAnotherBlockReleasedToTheGpu) {
+  expect_host_to_see_relayed_data(await("ld.acquire.gpu", 512) + "st.release.sys.u32 [%m+1024], 2;", 1024);
+  expect_host_to_see_relayed_data(await("ld.relaxed.gpu", 512) + "fence.acq_rel.sys; st.relaxed.sys.u32 [%m+1024], 2;",
+                                  1024);
+  expect_host_to_see_relayed_data(await("ld.relaxed.gpu", 512) + "atom.acq_rel.sys.add.u32 %r1, [%m+512], 1;", 512);
 }
 
 // 96 threads pass three messages through one buffer. One thread at each end keeps the flags, behind barriers.
