@@ -115,14 +115,32 @@ void compute_addresses(const Warp& warp, const Instruction& instruction, const T
   }
 }
 
+void broadcast(Warp& warp, const Place* places, const Transfer& transfer, Mask lanes, const std::byte* data) {
+  for (unsigned i = 0; i < transfer.elements; ++i) {
+    uint64_t value = 0;
+    with_element(transfer.element_bytes, [&]<class T>(T element) {
+      std::memcpy(&element, data + i * sizeof element, sizeof element);
+      value = transfer.is_signed ? static_cast<uint64_t>(static_cast<std::make_signed_t<T>>(element)) : element;
+    });
+    const auto to = [&]<class W>(W* words) {
+      compute_lanes(words, lanes, [=](unsigned) { return static_cast<W>(value); });
+    };
+    is_wide(transfer, i) ? to(warp.out<uint64_t>(places[i])) : to(warp.out<uint32_t>(places[i]));
+  }
+}
+
 void gather(const Warp& warp, const Place* places, const Transfer& transfer, Access& access) {
   with_element(transfer.element_bytes, [&]<class T>(T) {
     for (unsigned i = 0; i < transfer.elements; ++i) {
       const auto from = [&](const auto* words) {
-        for_lanes(access.lanes, [&](unsigned lane) {
+        std::byte* const column = reinterpret_cast<std::byte*>(access.data) + i * sizeof(T);
+        const auto put = [=](unsigned lane) {
           const auto value = static_cast<T>(words[lane]);
-          std::memcpy(access.data[lane] + i * sizeof value, &value, sizeof value);
-        });
+          std::memcpy(column + size_t{lane} * kMostAccessBytes, &value, sizeof value);
+        };
+        if (access.lanes != kAllLanes) return for_lanes(access.lanes, put);
+#pragma GCC unroll 8
+        for (unsigned lane = 0; lane < kLanes; ++lane) put(lane);
       };
       is_wide(transfer, i) ? from(warp.in<uint64_t>(places[i])) : from(warp.in<uint32_t>(places[i]));
     }

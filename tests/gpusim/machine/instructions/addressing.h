@@ -31,6 +31,8 @@ Step& emit_access(Builder& builder, Handler run, const Operand& address, Transfe
 
 void compute_addresses(const Warp& warp, const Instruction& instruction, const Transfer& transfer, Mask lanes,
                        Access& access);
+// Gives all `lanes` the same data.
+void broadcast(Warp& warp, const Place* places, const Transfer& transfer, Mask lanes, const std::byte* data);
 // Between the access's data and the registers at `places`.
 void gather(const Warp& warp, const Place* places, const Transfer& transfer, Access& access);
 void scatter(Warp& warp, const Place* places, const Transfer& transfer, const Access& access);

@@ -32,6 +32,22 @@ template <class T, class F>
   for (unsigned lane = 0; lane < kLanes; ++lane) to[lane] = f(lane);
 }
 
+template <class T>
+[[gnu::noinline]] void blend(T* to, const T* from, Mask lanes) {
+  write_lanes(to, kAllLanes,
+              [=](unsigned lane) { return to[lane] ^ ((to[lane] ^ from[lane]) & -T{(lanes & kLaneBits[lane]) != 0}); });
+}
+
+// As write_lanes, for an `f` that does no harm in lanes that are off: beyond a few, computing all is quicker.
+template <class T, class F>
+[[gnu::always_inline]] inline void compute_lanes(T* to, Mask lanes, F f) {
+  constexpr int kFewLanes = 4;
+  if (std::popcount(lanes) <= kFewLanes) return for_lanes(lanes, [&](unsigned lane) { to[lane] = f(lane); });
+  alignas(64) T all[kLanes];
+  write_lanes(lanes == kAllLanes ? to : all, kAllLanes, f);
+  if (lanes != kAllLanes) blend(to, all, lanes);
+}
+
 // How a lane keeps a T.
 template <class T>
 using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
@@ -102,7 +118,7 @@ struct Lanewise<F> {
       const Mask value = lanes_where([=](unsigned lane) { return F(sources[lane]...); });
       warp.set_predicate(target, lanes, value ^ static_cast<Mask>(instruction.immediate));
     } else {
-      write_lanes(warp.out<Word<Result>>(target), lanes, [=](unsigned lane) { return to_word(F(sources[lane]...)); });
+      compute_lanes(warp.out<Word<Result>>(target), lanes, [=](unsigned lane) { return to_word(F(sources[lane]...)); });
     }
   }
 };

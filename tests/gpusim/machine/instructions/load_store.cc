@@ -4,21 +4,16 @@
 namespace gpusim {
 namespace {
 
+// Whether all lanes name the same bytes.
 bool is_uniform(const Warp& warp, const Instruction& instruction, const Transfer& transfer, Mask lanes) {
-  if (transfer.space == Space::kLocal || std::has_single_bit(lanes)) return false;
+  if (std::has_single_bit(lanes)) return true;
+  if (transfer.space == Space::kLocal) return false;
   if (transfer.base_is_constant) return true;
   const auto all_equal = [&]<class T>(const T* base) {
     const T first = base[first_lane(lanes)];
-    if (base[last_lane(lanes)] != first ||
-        (transfer.space == Space::kGeneric && uint64_t{first} >> 32 == kLocalWindow >> 32))
-      return false;
-    T difference = 0;
-    if (lanes == kAllLanes) {
-      for (unsigned lane = 0; lane < kLanes; ++lane) difference |= base[lane] ^ first;
-    } else {
-      for_lanes(lanes, [&](unsigned lane) { difference |= base[lane] ^ first; });
-    }
-    return difference == 0;
+    if (transfer.space == Space::kGeneric && uint64_t{first} >> 32 == kLocalWindow >> 32) return false;
+    return base[last_lane(lanes)] == first &&
+           (lanes & lanes_where([=](unsigned lane) { return base[lane] != first; })) == 0;
   };
   const Place base = instruction.operands[0];
   return transfer.base_is_wide ? all_equal(warp.in<uint64_t>(base)) : all_equal(warp.in<uint32_t>(base));
@@ -26,20 +21,23 @@ bool is_uniform(const Warp& warp, const Instruction& instruction, const Transfer
 
 void run_load(Warp& warp, const Instruction& instruction, Mask lanes) {
   const auto transfer = instruction.detail<Transfer>();
-  // Where all lanes read one address, the last reads for all: the first is the likeliest to have written it.
-  const unsigned last = last_lane(lanes);
-  const bool is_broadcast = is_uniform(warp, instruction, transfer, lanes);
+  const Place* const targets = &instruction.operands[1];
   Access access;
-  compute_addresses(warp, instruction, transfer, is_broadcast ? 1U << last : lanes, access);
-  load(warp, access, transfer.element_bytes, transfer.semantics);
-  scatter(warp, &instruction.operands[1], transfer, access);
-  for (unsigned i = 0; is_broadcast && i < transfer.elements; ++i) {
-    const auto spread = [&](auto* words) {
-      write_lanes(words, lanes, [value = words[last]](unsigned) { return value; });
-    };
-    const Place place = instruction.operands[1 + i];
-    (transfer.wide_registers >> i & 1) != 0 ? spread(warp.out<uint64_t>(place)) : spread(warp.out<uint32_t>(place));
+  if (!is_uniform(warp, instruction, transfer, lanes)) {
+    compute_addresses(warp, instruction, transfer, lanes, access);
+    load(warp, access, transfer.element_bytes, transfer.semantics);
+    return scatter(warp, targets, transfer, access);
   }
+  // The last lane reads for all. The first is the likeliest to have written, and could not race with itself.
+  const unsigned lane = last_lane(lanes);
+  compute_addresses(warp, instruction, transfer, 1U << lane, access);
+  const std::byte* data =
+      transfer.semantics.order == Order::kWeak ? look_up(warp, lane, access.addresses[lane], access.bytes) : nullptr;
+  if (data == nullptr) {
+    load(warp, access, transfer.element_bytes, transfer.semantics);
+    data = access.data[lane];
+  }
+  broadcast(warp, targets, transfer, lanes, data);
 }
 
 void run_store(Warp& warp, const Instruction& instruction, Mask lanes) {

@@ -51,7 +51,7 @@ Span span_of(Warp& warp, const Access& access, unsigned lane, bool writes) {
 Route route(Warp& warp, Access& access, Mask lanes, bool writes) {
   const unsigned first = first_lane(lanes);
   const Span span = span_of(warp, access, first, writes);
-  if (access.addresses[first] % access.bytes != 0) {
+  if ((access.addresses[first] & (access.bytes - 1)) != 0) {
     refuse(Fault::kMisaligned, access, first, writes, "The address is misaligned: it must be a multiple of the size.");
   }
   if (access.addresses[first] - span.begin + access.bytes > span.bytes) {
@@ -72,9 +72,7 @@ Route route(Warp& warp, Access& access, Mask lanes, bool writes) {
     for (unsigned lane = 0; lane < kLanes; ++lane) any_misfit |= misfit(lane);
   }
   if (any_misfit != 0) {
-    for_lanes(lanes, [&](unsigned lane) {
-      if (misfit(lane) != 0) lanes &= ~(1U << lane);
-    });
+    for_lanes(lanes & (lanes - 1), [&](unsigned lane) { lanes &= ~(Mask{misfit(lane) != 0} << lane); });
   }
   write_lanes(addresses, lanes, [=](unsigned lane) { return addresses[lane] + shift + lane * stride; });
   return {lanes, span.space, span.region};

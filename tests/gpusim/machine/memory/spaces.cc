@@ -193,6 +193,25 @@ bool update_strongly(Warp& warp, Access& access, const Route& part, unsigned ele
 
 }  // namespace
 
+const std::byte* look_up(Warp& warp, unsigned lane, uint64_t address, unsigned bytes) {
+  Block& block = *warp.block;
+  const std::span<const std::byte> parameters = block.grid().launch.parameters;
+  const auto is_within = [&](uint64_t window, size_t size) {
+    return address - window < size && address - window + bytes <= size;
+  };
+  if ((address & (bytes - 1)) != 0) return nullptr;
+  warp.spin.note(address);
+  if (is_within(kParamWindow, parameters.size())) return &parameters[address - kParamWindow];
+  if (!is_within(kSharedWindow, block.grid().shared_bytes)) return nullptr;
+  const std::byte* const at = block.shared.data()->bytes + (address - kSharedWindow);
+  if (is_modelled(warp)) {
+    for_words(block, at, bytes, [&](History& history, unsigned touched, unsigned) {
+      history.note_read(block.clocks, warp.index * kLanes + lane, touched);
+    });
+  }
+  return at;
+}
+
 void load(Warp& warp, Access& access, unsigned element_bytes, Semantics semantics) {
   Block& block = *warp.block;
   const bool is_strong = semantics.order != Order::kWeak;

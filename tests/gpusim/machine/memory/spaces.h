@@ -14,6 +14,9 @@ struct Semantics {
 void load(Warp& warp, Access& access, unsigned element_bytes, Semantics semantics);
 void store(Warp& warp, Access& access, unsigned element_bytes, Semantics semantics);
 void fence(Warp& warp, Mask lanes, Semantics semantics);
+// A short cut for one lane's weak load from shared memory or the parameters. Returns null for all else, faults
+// included.
+const std::byte* look_up(Warp& warp, unsigned lane, uint64_t address, unsigned bytes);
 
 // The new value of an element, from its old one and a lane's operands.
 struct Update {

@@ -13,7 +13,7 @@ struct Answer {
   uint64_t bits;
 };
 
-// A whole warp and a part of one take different paths through every handler.
+// A whole warp, half of one and a few lanes take different paths through every handler.
 void expect_answers(std::initializer_list<Answer> answers) {
   const Rig rig;
   for (const Answer& answer : answers) {
@@ -26,8 +26,11 @@ void expect_answers(std::initializer_list<Answer> answers) {
       if (const size_t at = code.rfind(name); at != std::string::npos && at > latest)
         std::tie(latest, widen) = std::pair(at, how);
     }
-    ASSERT_EQ(outcome(rig.run(code + ";" + widen + "mad.wide.u32 %d9, %t, 8, %m; st.u64 [%d9], %d0;", 1, 35)), "");
-    for (const size_t thread : {0, 31, 34}) EXPECT_EQ(rig.at<uint64_t>(8 * thread), answer.bits) << code;
+    const std::string body = "mov.u64 %d0, 77; sub.u32 %r9, %t, 48; setp.lt.u32 %p9, %r9, 16; @%p9 bra off;" + code +
+                             ";" + widen + "off: mad.wide.u32 %d9, %t, 8, %m; st.u64 [%d9], %d0;";
+    ASSERT_EQ(outcome(rig.run(body, 1, 67)), "");
+    EXPECT_EQ(rig.at<uint64_t>(size_t{8} * 48), 77) << code;
+    for (const size_t thread : {0, 31, 47, 66}) EXPECT_EQ(rig.at<uint64_t>(8 * thread), answer.bits) << code;
   }
 }
 
