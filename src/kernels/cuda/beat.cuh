@@ -40,6 +40,7 @@ struct Beat {
 
   // For the poster.
   bool ends_messages;
+  bool releases_input;       // another block will overwrite it once the peers answer, so even packets need a fence
   uint32_t* finished_tasks;  // counts one more, if not null
   uint32_t chain_tasks;
 

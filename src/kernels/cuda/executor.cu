@@ -16,7 +16,8 @@ SENNIT_DEVICE void post(const Beat& beat, uint32_t thread) {
     const uint32_t i = std::min(first + thread, beat.ports - 1);
     const Port& port = beat.port[i];
     const bool is_mine = i == first + thread && port.is_link;
-    if (is_mine && i >= beat.sources) release.add_send(port.way, port.header);
+    if (is_mine && i >= beat.sources)
+      release.add(port.way, kind_in(port.header) != Kind::kPacket || beat.releases_input);
     release.add_receive(is_mine && i < beat.sources, port.way, port.flag != 0, beat.layout);
   }
   release.fence();

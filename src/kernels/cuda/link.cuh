@@ -83,7 +83,10 @@ struct Way {
 // The one fence, if any, that a warp needs before it stores the flags of several links. All its threads take part.
 class Release {
  public:
-  SENNIT_DEVICE void add_send(const Way& way, uint64_t header) { add(way, kind_in(header) != Kind::kPacket); }
+  SENNIT_DEVICE void add(const Way& way, bool is_needed) {
+    is_needed_ |= is_needed;
+    leaves_gpu_ |= is_needed && !way.is_local;
+  }
   // Clears the packet slots that are due, too. Threads with no message pass false.
   SENNIT_DEVICE void add_receive(bool has_message, const Way& way, bool was_packet, const Layout& layout) {
     const bool clears = has_message && clears_packets(way.step);
@@ -103,11 +106,6 @@ class Release {
   }
 
  private:
-  SENNIT_DEVICE void add(const Way& way, bool is_needed) {
-    is_needed_ |= is_needed;
-    leaves_gpu_ |= is_needed && !way.is_local;
-  }
-
   bool is_needed_ = false;
   bool leaves_gpu_ = false;
 };

@@ -203,6 +203,7 @@ class Transfer {
     beat_.sources = move_.sources;
     beat_.ports = ports();
     beat_.ends_messages = ends_messages;
+    beat_.releases_input = work_.in_place && move_.reads_input && work_.program.lane_count > work_.program.width;
   }
 
   // A beat of its own, which multiplies the piece's input into scratch. False if the piece is empty.

@@ -3,6 +3,7 @@
 // slots and kLinkDepth staged slots. With zeros in the first two it is fresh.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -70,8 +71,8 @@ struct Layout {
 
 // For the data test of a path.
 struct Probe {
-  uint64_t written_by_owner[2];
-  uint64_t written_by_peer[2];
+  std::array<uint64_t, 2> written_by_owner;
+  std::array<uint64_t, 2> written_by_peer;
 };
 
 }  // namespace sennit::gpu

@@ -13,7 +13,8 @@ namespace sennit::gpu {
 enum class Stage : uint8_t {
   kUntouched,
   kOpening,      // it may be using the peer's memory from now on
-  kReaches,      // the peer's GPU memory passed the data test
+  kProbed,       // it has read the peer's probe, and written to it
+  kReaches,      // and the peer's write has arrived too
   kCannotReach,  // so both turn to host memory
   kOffersHost,
   kMappedHost,

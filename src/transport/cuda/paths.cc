@@ -16,7 +16,7 @@ Probe expected_probe(const Card& owner, int writer) {
 
 Probe fresh_probe(const Card& owner, int writer) {
   Probe probe = expected_probe(owner, writer);
-  probe.written_by_peer[0] = probe.written_by_peer[1] = 0;
+  probe.written_by_peer = {};
   return probe;
 }
 
@@ -61,14 +61,13 @@ bool Paths::advance(int peer) {
     }
     stage = Stage::kOpening;
     if (theirs.is_withdrawn) return false;
-    const std::string refusal = reach(peer);
-    if (!refusal.empty()) {
-      log(LogLevel::kInfo, "rank {} cannot use the GPU memory of rank {}: {}. Falling back to pinned host memory.",
-          rank_, peer, refusal);
-    }
-    stage = refusal.empty() ? Stage::kReaches : Stage::kCannotReach;
+    stage = judge(peer, reach(peer), Stage::kProbed);
   }
   const Stage their_stage = theirs.stage[rank_];
+  if (stage == Stage::kProbed && their_stage >= Stage::kProbed) {
+    stage =
+        their_stage >= Stage::kCannotReach ? Stage::kCannotReach : judge(peer, check_arrival(peer), Stage::kReaches);
+  }
   if (stage < Stage::kReaches || their_stage < Stage::kReaches) return false;
   if (stage == Stage::kReaches && their_stage == Stage::kReaches) {
     return settle(peer, own_.is_beside(theirs)           ? PathKind::kLocal
@@ -85,51 +84,71 @@ bool Paths::advance(int peer) {
     stage = Stage::kMappedHost;
   }
   // The offer ends with this rank's communicator, so the peer must have taken it up.
-  return their_stage == Stage::kMappedHost && settle(peer, PathKind::kHost);
+  if (their_stage < Stage::kMappedHost) return false;
+  require_host_path(check_arrival(peer));
+  return settle(peer, PathKind::kHost);
 }
 
-std::string Paths::reach(int peer) {
+Stage Paths::judge(int peer, const Refusal& refusal, Stage if_none) const {
+  if (refusal.text.empty()) return if_none;
+  log(refusal.is_a_fault ? LogLevel::kWarn : LogLevel::kInfo,
+      "rank {} cannot share GPU memory with rank {}: {}. Falling back to pinned host memory.{}", rank_, peer,
+      refusal.text, refusal.is_a_fault ? " Check for PCIe ACS or an IOMMU between their GPUs." : "");
+  return Stage::kCannotReach;
+}
+
+Paths::Refusal Paths::reach(int peer) {
   const Card& theirs = cards_[peer];
-  if (!own_.allows_p2p || !theirs.allows_p2p) return "SENNIT_CUDA_P2P is 0";
+  if (!own_.allows_p2p || !theirs.allows_p2p) return {"SENNIT_CUDA_P2P is 0"};
   Path& path = paths_[peer];
   uint64_t regions = theirs.regions;
   if (own_.process != theirs.process) {
-    if (!theirs.has_handle) return "CUDA IPC is not available to that rank";
+    if (!theirs.has_handle) return {"CUDA IPC is not available to that rank"};
     const Attempt<void*> opened = driver().open(theirs.handle);
-    if (opened.refusal != nullptr) return fmt::format("CUDA IPC failed ({})", opened.refusal);
+    if (opened.refusal != nullptr) return {fmt::format("CUDA IPC failed ({})", opened.refusal)};
     path.opened.reset(opened.value);
     regions = reinterpret_cast<uint64_t>(opened.value);
   } else if (!own_.is_beside(theirs)) {
-    if (const char* refusal = driver().enable_peer(theirs.device).refusal) return refusal;
+    if (const char* refusal = driver().enable_peer(theirs.device).refusal) return {refusal};
   }
   path.neighbour = {region_for(peer, own_.regions), region_for(rank_, regions), own_.is_beside(theirs)};
-  std::string refusal = test(path.neighbour.outbox, peer);
-  if (!refusal.empty()) {
-    log(LogLevel::kWarn,
-        "rank {} has peer access to the GPU of rank {}, but {}. Check for PCIe ACS or an IOMMU between them.", rank_,
-        peer, refusal);
-  }
-  return refusal;
+  return probe(peer);
 }
 
-// Kernels do it, since a copy engine may take another route. The read of the owner's words shows that reads reach the
-// owner's memory, and so the reading back shows that writes do.
-std::string Paths::test(uint64_t region, int owner) {
-  const Probe expected = expected_probe(cards_[owner], rank_);
-  constexpr size_t kHalf = sizeof(Probe) / 2;
-  const uint64_t there = region + layout_.probe(), here = region_for(rank_, own_.regions) + layout_.probe();
-  const Probe start[2] = {expected, {}};
-  driver().copy(reinterpret_cast<void*>(here), start, sizeof start, stream_);
-  for (const ProbeCopy copy : {ProbeCopy{here + kHalf, there + kHalf}, ProbeCopy{there, here + 2 * kHalf},
-                               ProbeCopy{there + kHalf, here + 3 * kHalf}}) {
+// Kernels do it, since a copy engine may take another route.
+Paths::Refusal Paths::probe(int peer) {
+  const Probe expected = expected_probe(cards_[peer], rank_);
+  const uint64_t there = paths_[peer].neighbour.outbox + layout_.probe();
+  const uint64_t here = region_for(rank_, own_.regions) + layout_.probe();
+  Probe seen = expected;
+  seen.written_by_owner = {};
+  driver().copy(reinterpret_cast<void*>(here), &seen, sizeof seen, stream_);
+  constexpr size_t kSecond = offsetof(Probe, written_by_peer);
+  for (const ProbeCopy copy : {ProbeCopy{there, here}, ProbeCopy{here + kSecond, there + kSecond}}) {
     driver().launch(Kernel::kProbe, {1, 1, 1, false}, &copy, stream_);
   }
+  if (read_probe(here).written_by_owner == expected.written_by_owner) return {};
+  return {"a test read wrong data", true};
+}
+
+// A writer may see a store that never arrives, so the owner looks.
+Paths::Refusal Paths::check_arrival(int peer) {
+  const Probe seen = read_probe(paths_[peer].neighbour.inbox + layout_.probe());
+  if (seen.written_by_peer == expected_probe(own_, peer).written_by_peer) return {};
+  return {"a test's write was lost", true};
+}
+
+Probe Paths::read_probe(uint64_t address) const {
   Probe seen{};
-  driver().copy(&seen, reinterpret_cast<void*>(here + sizeof(Probe)), sizeof seen, stream_);
+  driver().copy(&seen, reinterpret_cast<void*>(address), sizeof seen, stream_);
   driver().synchronize(stream_);
-  if (std::memcmp(seen.written_by_owner, expected.written_by_owner, kHalf) != 0) return "a test read wrong data";
-  if (std::memcmp(seen.written_by_peer, expected.written_by_peer, kHalf) != 0) return "a test's write was lost";
-  return {};
+  return seen;
+}
+
+void Paths::require_host_path(const Refusal& refusal) const {
+  if (refusal.text.empty()) return;
+  fail(SENNIT_ERROR_DEVICE, "rank {} cannot use pinned host memory from its GPU: {}. Check the driver and the IOMMU.",
+       rank_, refusal.text);
 }
 
 void Paths::offer_host_region(int peer) {
@@ -138,19 +157,15 @@ void Paths::offer_host_region(int peer) {
     courier_->offer(host_file_, own_.host_ticket);
   }
   PinnedMemory& inbox = paths_[peer].host_inbox = {host_file_, region_for(peer, 0), layout_.region_bytes()};
-  const Probe probe = fresh_probe(own_, peer);
-  std::memcpy(inbox.on_host() + layout_.probe(), &probe, sizeof probe);
+  const Probe fresh = fresh_probe(own_, peer);
+  std::memcpy(inbox.on_host() + layout_.probe(), &fresh, sizeof fresh);
 }
 
 void Paths::map_host_region(int peer) {
   Path& path = paths_[peer];
   path.host_outbox = {courier_->fetch(peer, cards_[peer].host_ticket), region_for(rank_, 0), layout_.region_bytes()};
   path.neighbour = {path.host_inbox.on_device(), path.host_outbox.on_device(), false};
-  if (const std::string refusal = test(path.neighbour.outbox, peer); !refusal.empty()) {
-    fail(SENNIT_ERROR_DEVICE,
-         "the GPU of rank {} cannot use pinned host memory: {}. Check its driver, and the machine's IOMMU.", rank_,
-         refusal);
-  }
+  require_host_path(probe(peer));
 }
 
 bool Paths::settle(int peer, PathKind kind) {

@@ -46,9 +46,17 @@ class Paths {
     PinnedMemory host_inbox, host_outbox;
   };
 
-  // Why not, or nothing.
-  std::string reach(int peer);
-  std::string test(uint64_t region, int owner);
+  struct Refusal {
+    std::string text;  // empty if all is well
+    bool is_a_fault = false;
+  };
+
+  Refusal reach(int peer);
+  Refusal probe(int peer);
+  Refusal check_arrival(int peer);
+  Probe read_probe(uint64_t address) const;
+  Stage judge(int peer, const Refusal& refusal, Stage if_none) const;
+  void require_host_path(const Refusal& refusal) const;
   void offer_host_region(int peer);
   void map_host_region(int peer);
   bool settle(int peer, PathKind kind);
