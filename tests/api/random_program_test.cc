@@ -65,7 +65,7 @@ void run_job(Rank& rank, Random shared) {
   Comm child;
   ASSERT_OK(sennit_comm_split(world.comm, mine.index(2), mine.index(4), child.out(), &half_config));
   Endpoint half(std::move(child), *device, kWindowBytes);
-  for (size_t batch = 0; batch < scaled(16, 8, 6); ++batch) {
+  for (size_t batch = 0; batch < scaled(16, 8, 10); ++batch) {
     ASSERT_NO_FATAL_FAILURE(run_batch(world, half, shared, mine));
   }
 }
@@ -73,7 +73,7 @@ void run_job(Rank& rank, Random shared) {
 void run_programs(RanksAs mode) {
   const uint64_t seed = test_seed();
   std::printf("SENNIT_TEST_SEED=%llu\n", static_cast<unsigned long long>(seed));
-  for (size_t job = 0; job < scaled(12, 4, 4) && !testing::Test::HasFailure(); ++job) {
+  for (size_t job = 0; job < scaled(12, 4, 6) && !testing::Test::HasFailure(); ++job) {
     Random random = Random(seed).branch(job).branch(mode == RanksAs::kThreads ? 1 : 0);
     const int ranks = job < std::size(kRanksOfFirstJobs) ? kRanksOfFirstJobs[job] : 1 + random.index(8);
     run_ranks(ranks, mode, [&](Rank& rank) { run_job(rank, random); });

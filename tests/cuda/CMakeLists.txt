@@ -20,8 +20,9 @@ target_compile_definitions(cuda_test PRIVATE
   SENNIT_IS_RELEASE=$<CONFIG:Release>)
 add_dependencies(cuda_test sennit_cuda gpusim)
 
-# The host's sweeps are slow here.
-set(sweeps "Ranks/Conformance.*:Ranks/Arithmetic.*:Collectives.*:Order.*:RandomPrograms.*")
+# These are slow only on the simulator, so they get the word in ctest and not in their own names.
+set(sweeps Ranks/Conformance.* Ranks/Arithmetic.* Collectives.* Order.* RandomPrograms.* LongLink.* */5 */8)
+list(JOIN sweeps ":" sweeps)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
 gtest_discover_tests(cuda_test TEST_FILTER "${sweeps}" TEST_PREFIX cuda/Slow/ ${discovery})

@@ -77,7 +77,7 @@ TEST(LongLink, CarriesMoreThanTwoLapsUnderEachProtocol) {
   }
 }
 
-TEST(SlowLongLink, CarriesMoreThanTwoLapsOfMixedProtocols) {
+TEST(LongLink, CarriesMoreThanTwoLapsOfMixedProtocols) {
   for (const Placement placement : {Placement::kThreadPerGpu, Placement::kPinnedHost}) {
     run({2, placement, kSmallestSlots}, [](Rank& rank) {
       Member member(rank, sennit_default_config(), 0);
@@ -98,7 +98,7 @@ TEST(LongLink, BelievesNoFlagOfALargePacketAfterALapOfTinyOnes) {
   }
 }
 
-TEST(SlowLongLink, BelievesNoFlagOfAPacketAfterALapOfOtherProtocols) {
+TEST(LongLink, BelievesNoFlagOfAPacketAfterALapOfOtherProtocols) {
   for (const Placement placement : {Placement::kProcessPerGpu, Placement::kPinnedHost}) {
     run({2, placement, kSmallestSlots}, [](Rank& rank) {
       Member member(rank, sennit_default_config(), 0);
@@ -110,7 +110,7 @@ TEST(SlowLongLink, BelievesNoFlagOfAPacketAfterALapOfOtherProtocols) {
   }
 }
 
-TEST(SlowLongLink, BelievesNoOldFlagInSmallAllReduces) {
+TEST(LongLink, BelievesNoOldFlagInSmallAllReduces) {
   for (const char* algorithm : {"one_shot", "two_shot"}) {
     run({2, Placement::kProcessPerGpu, kSmallestSlots}, [&](Rank& rank) {
       Member member(rank, config_with(algorithm), 0);
