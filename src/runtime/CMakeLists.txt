@@ -2,8 +2,8 @@ add_library(sennit SHARED
   api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
   arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc host_stream.cc issue.cc
   options.cc planner.cc turns.cc waiter.cc windows.cc
-  cuda/attach.cc cuda/attachment.cc cuda/gpu_windows.cc cuda/launch.cc cuda/launcher.cc cuda/long_lists.cc
-  cuda/order.cc cuda/roster.cc cuda/watchdog.cc)
+  cuda/admission.cc cuda/attach.cc cuda/attachment.cc cuda/gpu_windows.cc cuda/launch.cc cuda/launcher.cc
+  cuda/long_lists.cc cuda/order.cc cuda/outcome.cc cuda/roster.cc cuda/watchdog.cc)
 add_library(sennit::sennit ALIAS sennit)
 target_include_directories(sennit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(sennit PRIVATE sennit_collectives sennit_control sennit_executor sennit_transport)

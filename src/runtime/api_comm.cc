@@ -5,6 +5,7 @@
 #include "runtime/arguments.h"
 #include "runtime/boundary.h"
 #include "runtime/cuda/attach.h"
+#include "runtime/cuda/outcome.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/diagnosis.h"
 #include "runtime/group.h"

@@ -1,6 +1,6 @@
 #include "runtime/issue.h"
 
-#include "runtime/cuda/attach.h"
+#include "runtime/cuda/admission.h"
 
 namespace sennit {
 namespace {

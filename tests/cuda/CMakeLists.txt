@@ -5,7 +5,7 @@ endif()
 
 add_executable(cuda_test
   support/gpu.cc support/heap.cc support/job.cc support/machine.cc support/member.cc
-  attach_test.cc budget_test.cc failure_test.cc graph_test.cc link_test.cc memory_test.cc mismatch_test.cc
+  attach_test.cc budget_test.cc failure_test.cc graph_test.cc limits_test.cc link_test.cc memory_test.cc mismatch_test.cc
   module_test.cc order_test.cc placement_test.cc refusal_test.cc small_all_reduce_test.cc
   ../api/arithmetic_test.cc ../api/conformance_test.cc ../api/random_program_test.cc
   ../gpusim/runtime/fat_binary.cc)

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "runtime/cuda/attach.h"
+#include "runtime/cuda/outcome.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/diagnosis.h"
 

@@ -20,6 +20,7 @@ class Graph {
     CUDA(cudaStreamEndCapture(stream, &graph));
     size_t count = 0;
     CUDA(cudaGraphGetNodes(graph, nullptr, &count));
+    nodes_ = static_cast<int>(count);
     std::vector<cudaGraphNode_t> nodes(count);
     if (count > 0) CUDA(cudaGraphGetNodes(graph, nodes.data(), &count));
     for (cudaGraphNode_t node : nodes) {
@@ -33,11 +34,13 @@ class Graph {
   Graph(const Graph&) = delete;
   ~Graph() { cudaGraphExecDestroy(executable_); }
 
+  int nodes() const { return nodes_; }
   int kernels() const { return kernels_; }
   void replay(cudaStream_t stream) const { CUDA(cudaGraphLaunch(executable_, stream)); }
 
  private:
   cudaGraphExec_t executable_ = nullptr;
+  int nodes_ = 0;
   int kernels_ = 0;
 };
 
