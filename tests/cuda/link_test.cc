@@ -3,6 +3,7 @@
 
 #include "cuda/support/gpu_ints.h"
 #include "cuda/support/member.h"
+#include "cuda/support/streams.h"
 
 namespace sennit::test {
 namespace {
@@ -110,22 +111,29 @@ TEST(LongLink, BelievesNoFlagOfAPacketAfterALapOfOtherProtocols) {
   }
 }
 
-TEST(LongLink, BelievesNoOldFlagInSmallAllReduces) {
+// A collective's flags hold its number, so only a replay can meet its own again.
+TEST(LongLink, BelievesNoOldFlagInAReplayedSmallAllReduce) {
+  constexpr size_t kTinyCalls = 33, kTinyReplays = 31;
+  static_assert(1 + kTinyCalls * kTinyReplays == kLap);
   for (const char* algorithm : {"one_shot", "two_shot"}) {
     run({2, Placement::kProcessPerGpu, kSmallestSlots}, [&](Rank& rank) {
-      Member member(rank, config_with(algorithm), 0);
-      const Counts counts = large_packets_among(8, 0, kLap + 4);
-      // As floats these are subnormal, and add exactly as the integers do.
-      const GpuInts data(member.gpu, numbered(counts, 1));
-      int32_t* next = data.data();
-      for (const size_t count : counts) {
-        ASSERT_OK(sennit_all_reduce(next, next, count, SENNIT_FLOAT32, SENNIT_SUM, member.comm, member.gpu.stream(0)));
-        next += count;
-      }
+      Member member(rank, config_with(algorithm));
+      cudaStream_t stream = member.gpu.native(0);
+      CheckedCall large({kAllReduce, kLargePacketInts}, member.endpoint);
+      const CheckedCall tiny({kAllReduce, 8}, member.endpoint);
+      const Graph large_one(stream, [&] { EXPECT_OK(large.issue(member.gpu.stream(0))); });
+      const Graph tiny_ones(stream, [&] {
+        for (size_t call = 0; call < kTinyCalls; ++call) EXPECT_OK(tiny.issue(member.gpu.stream(0)));
+      });
+      large_one.replay(stream);
+      for (size_t replay = 0; replay < kTinyReplays; ++replay) tiny_ones.replay(stream);
+      EXPECT_TRUE(tiny.verify());
+      large.refill(1);
+      rank.barrier();
+      if (rank.index == 1) linger();
+      large_one.replay(stream);
       ASSERT_OK(member.gpu.synchronize());
-      Ints expected = numbered(counts, 1);
-      for (int32_t& value : expected) value *= 2;
-      EXPECT_TRUE(arrived(counts, data.read(), expected));
+      EXPECT_TRUE(large.verify());
     });
   }
 }
