@@ -1,5 +1,7 @@
 #include "gpusim/machine/memory/spaces.h"
 
+#include <utility>
+
 #include "gpusim/machine/execute/grid.h"
 #include "gpusim/machine/memory/route.h"
 

@@ -35,7 +35,7 @@ std::string run_pair(const Rig& rig, Apart apart, const std::string& first, cons
     Launch launch = rig.launch(1, threads, seed);
     launch.scope_id = scope_id;
     launch.stop = &stop;
-    const std::string result = outcome(Rig::run(module_with(body), launch));
+    std::string result = outcome(Rig::run(module_with(body), launch));
     if (!result.empty()) stop = true;
     return result;
   };
@@ -179,10 +179,10 @@ TEST(MachineMemory, HandingABufferBackNeedsARelease) {
 TEST(MachineMemory, ThreadsNeedABarrierToShareAWord) {
   for (const std::string base : {".shared .u32 s[64]; cvta.shared.u64 %d1, s;", "mov.u64 %d1, %m;"}) {
     const auto run = [&](const std::string& between, int partner, uint64_t seed) {
-      return outcome(Rig().run(base + "mad.wide.u32 %d2, %t, 4, %d1; not.b32 %r1, %t; st.u32 [%d2], %r1;" + between +
-                                   "xor.b32 %r1, %t, " + std::to_string(partner) +
-                                   "; mad.wide.u32 %d2, %r1, 4, %d1; ld.u32 %r1, [%d2];",
-                               1, 64, seed));
+      std::string body = base + "mad.wide.u32 %d2, %t, 4, %d1; not.b32 %r1, %t; st.u32 [%d2], %r1;";
+      body += between;
+      body += "xor.b32 %r1, %t, " + std::to_string(partner) + "; mad.wide.u32 %d2, %r1, 4, %d1; ld.u32 %r1, [%d2];";
+      return outcome(Rig().run(body, 1, 64, seed));
     };
     for (uint64_t seed = 0; seed < 4; ++seed) {
       EXPECT_EQ(run("bar.sync 0;", 32, seed), "");
