@@ -19,9 +19,17 @@
 struct uint3 {
   unsigned x, y, z;
 };
-struct alignas(16) uint4 {
-  unsigned x, y, z, w;
+struct alignas(16) int4 {
+  int x, y, z, w;
 };
+struct dim3 {
+  dim3(unsigned x, unsigned y = 1, unsigned z = 1);
+};
+
+struct cudaFuncAttributes {};
+template <class Kernel>
+int cudaFuncGetAttributes(cudaFuncAttributes*, Kernel*);
+int cudaConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0, struct CUstream_st* stream = nullptr);
 
 // Clang's <new> refers to these.
 extern "C" __device__ void* malloc(size_t);
@@ -34,6 +42,8 @@ __device__ unsigned __ballot_sync(unsigned mask, int predicate);
 template <class T>
 __device__ T __shfl_sync(unsigned mask, T value, int lane, int width = 32);
 
+__device__ int atomicAdd(int*, int);
+__device__ int atomicAdd_system(int*, int);
 __device__ int __popc(unsigned);
 __device__ int __ffs(int);
 __device__ unsigned __float_as_uint(float);

@@ -114,13 +114,13 @@ class Transfer {
         if (!port.way.has_room(is_packet(chunk))) waits = stall_on(port.peer);
       } else {
         port.way = Way::from(state_, cursor_.channel, port.peer);
-        if (!port.way.has_arrived(port.header, is_packet(chunk))) {
+        // A void loan is waited out, until the host has heard of the failure too.
+        if (!port.way.has_arrived(port.header, is_packet(chunk)) ||
+            (kind_in(port.header) == Kind::kLoan && port.way.loans_are_void())) {
           waits = stall_on(port.peer);
         } else if (const int64_t excess = signature_excess(port.header, signature(chunk))) {
           report_mismatch(state_, port.peer, work_.tag, excess, chunk.block_bytes);
           fails = true;
-        } else if (kind_in(port.header) == Kind::kLoan && port.way.loans_are_void()) {
-          waits = stall_on(port.peer);  // until the host has heard of the failure too
         } else {
           open_receive(port, drafts_[i]);
         }

@@ -17,7 +17,7 @@ __device__ void store_flag(int* flag, int value, Ordering release) {
 }
 
 __device__ void await_at_least(const int* flag, int least, Ordering acquire) {
-  for (int value = least - 1; value < least;) {
+  for (int value = least - 1; value < least;) {  // NOLINT(bugprone-infinite-loop): the loads set it
     if (acquire == Ordering::kSystem) {
       asm volatile("ld.acquire.sys.b32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
     } else if (acquire == Ordering::kDevice) {
@@ -62,7 +62,7 @@ __global__ void receive(Mailbox* mailbox, Ordering acquire) {
 
 __global__ void reverse(int* words, bool synchronizes) {
   __shared__ int passed[kReversed];
-  passed[threadIdx.x] = threadIdx.x;
+  passed[threadIdx.x] = static_cast<int>(threadIdx.x);
   if (synchronizes) __syncthreads();
   words[threadIdx.x] = passed[kReversed - 1 - threadIdx.x];
 }
@@ -70,7 +70,7 @@ __global__ void reverse(int* words, bool synchronizes) {
 __global__ void __launch_bounds__(512) meet(int* arrived) {
   if (threadIdx.x == 0) {
     atomicAdd(arrived, 1);
-    await_at_least(arrived, gridDim.x, Ordering::kDevice);
+    await_at_least(arrived, static_cast<int>(gridDim.x), Ordering::kDevice);
   }
   __syncthreads();
 }

@@ -1,7 +1,8 @@
 // Small kernels, some with a switch for a bug. Each function launches one on the current device.
 #pragma once
 
-#include <cuda_runtime_api.h>
+// As CUDA's headers have it, which clang-tidy cannot read as device code.
+using cudaStream_t = struct CUstream_st*;
 
 namespace gpusim::test {
 
