@@ -1,13 +1,14 @@
 add_library(gpusim_machine STATIC
   module.cc settings.cc
-  ptx/source.cc ptx/statement.cc ptx/tokens.cc ptx/type.cc
+  ptx/origin.cc ptx/source.cc ptx/statement.cc ptx/tokens.cc ptx/type.cc
   decode/builder.cc decode/flow.cc decode/link.cc decode/operands.cc decode/registers.cc
   execute/block.cc execute/grid.cc execute/pace.cc execute/warp.cc
   instructions/addressing.cc instructions/atomic.cc instructions/bits.cc instructions/compare.cc
   instructions/control.cc instructions/convert.cc instructions/float.cc instructions/formats.cc instructions/half.cc
   instructions/instruction_set.cc instructions/integer.cc instructions/load_store.cc instructions/meeting.cc
   instructions/move.cc instructions/system_calls.cc
-  memory/cache.cc memory/cache_ordering.cc memory/domain.cc memory/regions.cc memory/route.cc memory/spaces.cc)
+  memory/audit.cc memory/cache.cc memory/cache_ordering.cc memory/domain.cc memory/regions.cc memory/route.cc
+  memory/spaces.cc)
 target_include_directories(gpusim_machine PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 target_link_libraries(gpusim_machine PUBLIC Threads::Threads)
 # Optimised in every build type, for every CUDA test runs on it. Registers and memory are read as several types.

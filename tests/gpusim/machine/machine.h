@@ -69,6 +69,7 @@ struct Launch {
   const AddressSpace* memory = nullptr;
   // Grids with the same value are on one GPU and in one process, so `.gpu` scope covers them.
   uint64_t scope_id = 0;
+  uint64_t stream_id = 0;  // grids with the same value run one after another
   // A block runs only while it holds one of the device's places, which all grids of the process share.
   std::atomic<int>* free_places = nullptr;
   bool cooperative = false;  // takes all its places at once
@@ -86,7 +87,7 @@ class Module {
   virtual const KernelInfo& info(const Kernel& kernel) const = 0;
   virtual std::span<const Variable> variables() const = 0;
   virtual std::vector<std::string> kernel_names() const = 0;
-  // A line for each way to weaken the kernel: GPUSIM_WEAKEN=PART_OF_NAME:N applies the Nth, counting from 0.
+  // A line for each way to weaken the kernel: GPUSIM_WEAKEN=PART_OF_NAME:N,M applies two, counting from 0.
   // Throws std::runtime_error if the kernel cannot be decoded.
   virtual std::vector<std::string> ordering_sites(const Kernel& kernel) const = 0;
   // Returns when the grid has ended and its stores are visible everywhere.

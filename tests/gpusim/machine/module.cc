@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cfenv>
 #include <cstdio>
 #include <mutex>
 
 #include "gpusim/machine/execute/grid.h"
 #include "gpusim/machine/machine.h"
+#include "gpusim/machine/ptx/origin.h"
 #include "gpusim/machine/ptx/statement.h"
 
 namespace gpusim {
@@ -33,12 +35,6 @@ class DefaultFloatEnvironment {
  private:
   std::fenv_t saved_;
 };
-
-std::string describe(const Program& program, size_t number) {
-  const OrderingSite& site = program.ordering_sites[number];
-  return std::string(site.weakening) + ": " + quoted(tidy(site.text)) + " in " + std::string(site.function) +
-         " (PTX line " + std::to_string(program.source->line_of(site.text)) + ")";
-}
 
 class PtxModule final : public Module {
  public:
@@ -94,6 +90,13 @@ class PtxModule final : public Module {
     return nullptr;
   }
 
+  std::string describe(const Program& program, size_t number) const {
+    std::call_once(origins_read_, [&] { origins_.emplace(text_); });
+    const OrderingSite& site = program.ordering_sites[number];
+    return std::string(site.weakening) + ": " + quoted(tidy(site.text)) + " in " + std::string(site.function) +
+           " (PTX line " + std::to_string(source_.line_of(site.text)) + ")" + origins_->of(site.text);
+  }
+
   const Kernel& decoded(const Kernel& kernel) const {
     std::call_once(kernel.decoded, [&] { decode(kernel); });
     return kernel;
@@ -106,15 +109,17 @@ class PtxModule final : public Module {
     info.parameters = lay_out_parameters(kernel.function);
     if (!info.parameters.empty()) info.parameter_bytes = info.parameters.back().offset + info.parameters.back().bytes;
     info.most_threads = kernel.function.most_threads;
-    const std::optional<size_t> site =
-        name.find(settings_.weakened_kernels) != std::string::npos ? settings_.weakened_site : std::nullopt;
+    std::span<const size_t> weakened;
+    if (name.find(settings_.weakened_kernels) != std::string::npos) weakened = settings_.weakened_sites;
     try {
-      Program program = decode_kernel(source_, kernel.function, site);
+      Program program = decode_kernel(source_, kernel.function, weakened);
       const size_t sites = program.ordering_sites.size();
-      if (site && *site >= sites) throw Unreadable("GPUSIM_WEAKEN names a site beyond its " + std::to_string(sites));
+      if (!weakened.empty() && std::ranges::max(weakened) >= sites) {
+        throw Unreadable("GPUSIM_WEAKEN names a site beyond its " + std::to_string(sites));
+      }
       for (size_t i = 0; i < sites; ++i) {
-        if (!settings_.lists_sites && site != i) continue;
-        std::fprintf(stderr, "gpusim: %s %s:%zu %s\n", site ? "weakened" : "site", name.c_str(), i,
+        if (!settings_.lists_sites && std::ranges::count(weakened, i) == 0) continue;
+        std::fprintf(stderr, "gpusim: %s %s:%zu %s\n", settings_.lists_sites ? "site" : "weakened", name.c_str(), i,
                      describe(program, i).c_str());
       }
       info.shared_bytes = program.static_shared_bytes;
@@ -128,6 +133,8 @@ class PtxModule final : public Module {
   const std::string text_;
   const Source source_;
   std::map<std::string_view, Kernel> kernels_;
+  mutable std::once_flag origins_read_;
+  mutable std::optional<Origins> origins_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "gpusim/machine/settings.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <stdexcept>
@@ -29,7 +30,10 @@ bool read_whole(std::string_view text, T& value) {
 Settings Settings::from_environment() {
   Settings settings;
   if (const std::string_view model = variable("GPUSIM_MEMORY"); !model.empty() && model != "weak") {
-    if (model != "strong" && model != "strict") refuse("GPUSIM_MEMORY", "strong, weak or strict");
+    if (model != "strong" && model != "strict" && model != "audited") {
+      refuse("GPUSIM_MEMORY", "strong, weak, strict or audited");
+    }
+    settings.audits = model == "audited";
     settings.model = model == "strong" ? Model::kStrong : Model::kStrict;
   }
   if (const std::string_view text = variable("GPUSIM_DEADLOCK_SECONDS"); !text.empty()) {
@@ -41,12 +45,15 @@ Settings Settings::from_environment() {
   settings.lists_sites = weaken == "list";
   if (!weaken.empty() && !settings.lists_sites) {
     const size_t colon = weaken.rfind(':');
-    size_t site = 0;
-    if (colon == std::string_view::npos || !read_whole(weaken.substr(colon + 1), site)) {
-      refuse("GPUSIM_WEAKEN", "list, or to PART_OF_KERNEL_NAME:NUMBER");
+    for (size_t before = colon; before != weaken.size();) {
+      const size_t end = std::min(weaken.find(',', before + 1), weaken.size());
+      if (colon == std::string_view::npos ||
+          !read_whole(weaken.substr(before + 1, end - before - 1), settings.weakened_sites.emplace_back())) {
+        refuse("GPUSIM_WEAKEN", "list, or to PART_OF_KERNEL_NAME:NUMBER[,NUMBER...]");
+      }
+      before = end;
     }
     settings.weakened_kernels = weaken.substr(0, colon);
-    settings.weakened_site = site;
   }
   return settings;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
+#include <vector>
 
 namespace gpusim {
 
@@ -11,10 +11,11 @@ enum class Model { kStrong, kWeak, kStrict };
 
 struct Settings {
   Model model = Model::kWeak;
+  bool audits = false;
   std::chrono::duration<double> deadlock_time{10};
   bool lists_sites = false;
   std::string weakened_kernels;
-  std::optional<size_t> weakened_site;
+  std::vector<size_t> weakened_sites;
 
   // Throws std::runtime_error for a value that it cannot read.
   static Settings from_environment();

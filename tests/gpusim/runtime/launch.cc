@@ -134,6 +134,7 @@ void launch_kernel(const void* handle, const Configuration& shape, void** argume
   function.loaded_on.insert(device);
 
   const auto grid = prepare_grid(function, shape, arguments);
+  grid->launch.stream_id = stream->id;
   grid->launch.cooperative = is_cooperative;
   const Work::Kind kind = is_cooperative ? Work::kCooperativeKernel : Work::kKernel;
   const TaskPtr task = submit(*stream, {.kind = kind, .body = [grid] { run_grid(*grid); }});

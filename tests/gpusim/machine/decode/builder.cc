@@ -183,7 +183,7 @@ void Builder::resolve_labels() {
 bool Builder::weaken(std::string_view how) {
   std::vector<OrderingSite>& sites = linkage_.program.ordering_sites;
   sites.push_back({how, function().name, statement_.text});
-  return linkage_.weakened_site == sites.size() - 1;
+  return std::ranges::count(linkage_.weakened_sites, sites.size() - 1) != 0;
 }
 
 }  // namespace gpusim

@@ -13,7 +13,7 @@ namespace gpusim {
 struct Linkage {
   const Source& source;
   Program& program;
-  std::optional<size_t> weakened_site;
+  std::span<const size_t> weakened_sites;
   std::array<std::unordered_map<uint64_t, Place>, 3> constants{};  // by Width
   std::map<const char*, uint32_t> shared_offsets{};                // by the name in the declaration
   std::vector<size_t> functions_with_addresses{};
@@ -70,7 +70,7 @@ class Builder {
   // Into a temporary.
   Value compute(const Operation& operation, std::initializer_list<Value> sources);
 
-  // Counts one way to weaken the statement, and says whether this is the one to apply.
+  // Counts one way to weaken the statement, and says whether to apply it.
   bool weaken(std::string_view how);
 
  private:

@@ -166,11 +166,11 @@ std::vector<Parameter> lay_out_parameters(const Function& kernel) {
   return layout;
 }
 
-Program decode_kernel(const Source& source, const Function& kernel, std::optional<size_t> weakened_site) {
+Program decode_kernel(const Source& source, const Function& kernel, std::span<const size_t> weakened_sites) {
   Program program;
   program.source = &source;
   program.name = kernel.name;
-  Linkage linkage{source, program, weakened_site};
+  Linkage linkage{source, program, weakened_sites};
   Linker(linkage).link(source.function_named.at(kernel.name));
   return program;
 }

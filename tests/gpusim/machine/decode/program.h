@@ -123,8 +123,8 @@ struct Program {
   std::string describe(uint32_t pc) const;
 };
 
-// Throws Unreadable. `weakened_site` counts from 0 in Program::ordering_sites.
-Program decode_kernel(const Source& source, const Function& kernel, std::optional<size_t> weakened_site);
+// Throws Unreadable. `weakened_sites` count from 0 in Program::ordering_sites.
+Program decode_kernel(const Source& source, const Function& kernel, std::span<const size_t> weakened_sites);
 
 std::vector<Parameter> lay_out_parameters(const Function& kernel);
 

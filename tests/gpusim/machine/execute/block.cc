@@ -28,6 +28,7 @@ void Block::start(Grid& grid, uint64_t number, Cache::Habits& habits) {
   warp_count_ = live_warps_ = (grid.block_threads + kLanes - 1) / kLanes;
   clocks.sync_block();
   cache.begin(grid.domain, habits, grid.model == Model::kStrict);
+  if (grid.is_audited) audit.begin(grid.launch, number);
   for (Barrier& barrier : barriers_) {
     barrier.arrived = barrier.waiting = 0;
     barrier.tally = {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpusim/machine/execute/warp.h"
+#include "gpusim/machine/memory/audit.h"
 #include "gpusim/machine/memory/cache.h"
 
 namespace gpusim {
@@ -42,6 +43,7 @@ class Block {
 
   Clocks clocks;
   Cache cache{clocks};
+  Audit audit{clocks};
   std::vector<Chunk> shared;
   std::vector<History> shared_history;
 

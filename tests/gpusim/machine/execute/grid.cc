@@ -27,6 +27,7 @@ Grid::Grid(const Program& decoded, const Launch& request, const Settings& settin
     : program(decoded),
       launch(request),
       model(settings.model),
+      is_audited(settings.audits && !decoded.ordering_sites.empty()),
       random(request.seed),
       garbage(static_cast<int>(0x81 + random.below(0x7e))),
       block_threads(request.block.x * request.block.y * request.block.z),
@@ -39,6 +40,7 @@ Grid::Grid(const Program& decoded, const Launch& request, const Settings& settin
       exposed_launches_(exposed_launches),
       block_count_(uint64_t{request.grid.x} * request.grid.y * request.grid.z) {
   domain.enter();
+  if (is_audited) Audit::begin_grid(request);
   next_block_ = random.next() % block_count_;
   block_step_ = random.next() % block_count_;
   while (std::gcd(block_step_, block_count_) != 1) ++block_step_;
@@ -79,6 +81,7 @@ void Grid::admit() {
 void Grid::dissolve(std::unique_ptr<Block> block) {
   answers_for_domain_ |= block->cache.answers_for_domain();
   block->cache.end();
+  if (is_audited) block->audit.end();
   if (!block->is_worn_out()) workspace.spare_blocks.push_back(std::move(block));
 }
 

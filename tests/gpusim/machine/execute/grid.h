@@ -24,6 +24,7 @@ class Grid {
   const Program& program;
   const Launch& launch;
   const Model model;
+  const bool is_audited;  // never a kernel without flags or barriers, which only the host can order
   Random random;
   const int garbage;  // the byte that memory starts as
   const unsigned block_threads;

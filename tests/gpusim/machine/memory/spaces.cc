@@ -23,6 +23,8 @@ template <class F>
 
 bool is_modelled(const Warp& warp) { return warp.block->grid().model != Model::kStrong; }
 bool is_cached(const Warp& warp, const Route& part) { return part.space == Space::kGlobal && is_modelled(warp); }
+bool is_audited(const Warp& warp) { return warp.block->grid().is_audited; }
+bool is_audited(const Warp& warp, const Route& part) { return part.space == Space::kGlobal && is_audited(warp); }
 
 // Calls `f` with the history of each word of shared memory that a lane touches, its bytes there, and their offset.
 template <class F>
@@ -73,6 +75,7 @@ void release(Warp& warp, Mask lanes, Semantics semantics) {
   if (!releases(semantics.order) || !is_modelled(warp)) return;
   warp.block->cache.release(warp.index, lanes, semantics.scope);
   warp.block->clocks.release(warp.index);
+  if (is_audited(warp)) warp.block->audit.release(warp.index, semantics.scope);
 }
 
 void acquire(Warp& warp, Semantics semantics, bool from_sibling) {
@@ -228,6 +231,7 @@ void load(Warp& warp, Access& access, unsigned element_bytes, Semantics semantic
     } else {
       load_plainly(warp, access, part);
     }
+    if (is_audited(warp, part)) block.audit.read(*part.region, access, part.lanes, semantics);
   });
   acquire(warp, semantics, from_sibling);
 }
@@ -235,6 +239,7 @@ void load(Warp& warp, Access& access, unsigned element_bytes, Semantics semantic
 void store(Warp& warp, Access& access, unsigned element_bytes, Semantics semantics) {
   release(warp, access.lanes, semantics);
   for_routes(warp, access, true, [&](const Route& part) {
+    if (is_audited(warp, part)) warp.block->audit.write(*part.region, access, part.lanes, semantics);
     if (semantics.order != Order::kWeak) {
       store_strongly(warp, access, part, element_bytes, semantics.scope);
     } else if (is_cached(warp, part)) {
@@ -254,7 +259,9 @@ void read_modify_write(Warp& warp, Access& access, unsigned element_bytes, Seman
       throw Violation{Fault::kIllegalInstruction, first_lane(part.lanes),
                       "this GPU has no atomic operations on that memory. Use loads and stores."};
     }
+    if (is_audited(warp, part)) warp.block->audit.write(*part.region, access, part.lanes, semantics);
     from_sibling |= update_strongly(warp, access, part, element_bytes, semantics, update);
+    if (is_audited(warp, part)) warp.block->audit.read(*part.region, access, part.lanes, semantics);
   });
   acquire(warp, semantics, from_sibling);
 }
@@ -265,6 +272,8 @@ void fence(Warp& warp, Mask lanes, Semantics semantics) {
   if (acquires(semantics.order)) block.clocks.acquire(warp.index);
   block.cache.fence(warp.index, lanes, semantics.scope, semantics.order);
   if (releases(semantics.order)) block.clocks.release(warp.index);
+  if (is_audited(warp) && acquires(semantics.order)) block.audit.acquire(warp.index, semantics.scope);
+  if (is_audited(warp) && releases(semantics.order)) block.audit.release(warp.index, semantics.scope);
 }
 
 }  // namespace gpusim

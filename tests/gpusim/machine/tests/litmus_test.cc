@@ -164,6 +164,25 @@ TEST(MachineMemory, WeakeningThePipeBreaksIt) {
   }
 }
 
+TEST(MachineMemory, AnAuditFindsAMissingAcquireBeforeStores) {
+  const ScopedVariable model("GPUSIM_MEMORY", "audited");
+  for (uint64_t seed = 0; seed < 4; ++seed) EXPECT_TRUE(pipe_works(seed)) << seed;
+  const ScopedVariable weaken("GPUSIM_WEAKEN", "k:0");
+  EXPECT_THAT(outcome(Rig().run(kPipe, 2, 96)), HasSubstr("its weak store races with a weak load"));
+}
+
+TEST(MachineMemory, AnAuditWantsABarrierBetweenOneLanesStoreAndAnothersFlag) {
+  const ScopedVariable model("GPUSIM_MEMORY", "audited");
+  const auto run = [](const std::string& between) {
+    return run_pair(Rig(), Apart::kBlocks,
+                    "mad.wide.u32 %d1, %t, 4, %m; st.u32 [%d1], 1;" + between +
+                        "fence.acq_rel.gpu; setp.eq.u32 %p1, %t, 0; @%p1 st.relaxed.gpu.u32 [%m+1024], 1;",
+                    await("ld.acquire.gpu", 1024) + "ld.u32 %r1, [%m+4];", 2, 0);
+  };
+  EXPECT_EQ(run("bar.warp.sync 3;"), "");
+  EXPECT_THAT(run(""), HasSubstr("its weak load races with a weak store"));
+}
+
 TEST(MachineMemory, HandingABufferBackNeedsARelease) {
   const auto run = [](Apart apart, const std::string& store) {
     return run_pair(Rig(), apart, await("ld.acquire.sys", 1024) + "st.u32 [%m], 7; st.release.sys.u32 [%m+2048], 1;",
