@@ -6,7 +6,7 @@ endif()
 add_executable(cuda_test
   support/gpu.cc support/heap.cc support/job.cc support/machine.cc support/member.cc
   attach_test.cc budget_test.cc failure_test.cc graph_test.cc limits_test.cc link_test.cc memory_test.cc mismatch_test.cc
-  module_test.cc order_test.cc placement_test.cc refusal_test.cc small_all_reduce_test.cc
+  module_test.cc order_test.cc ordering_test.cc placement_test.cc refusal_test.cc small_all_reduce_test.cc
   ../api/arithmetic_test.cc ../api/conformance_test.cc ../api/random_program_test.cc
   ../gpusim/runtime/fat_binary.cc)
 set_target_properties(cuda_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -21,9 +21,16 @@ target_compile_definitions(cuda_test PRIVATE
 add_dependencies(cuda_test sennit_cuda gpusim)
 
 # These are slow only on the simulator, so they get the word in ctest and not in their own names.
-set(sweeps Ranks/Conformance.* Ranks/Arithmetic.* Collectives.* Order.* RandomPrograms.* LongLink.* */5 */8)
+set(sweeps Ranks/Conformance.* Ranks/Arithmetic.* Collectives.* Order.* RandomPrograms.* LongLink.* Ordering.*ClearedSlots* */5 */8)
 list(JOIN sweeps ":" sweeps)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
 gtest_discover_tests(cuda_test TEST_FILTER "${sweeps}" TEST_PREFIX cuda/Slow/ ${discovery})
 gtest_discover_tests(cuda_test TEST_FILTER "-${sweeps}" TEST_PREFIX cuda/ ${discovery})
+
+# A sample of `./dev weaken`: the executor's fences, its acquire of room, and a barrier of the small kernels.
+add_test(NAME cuda/Slow/Weakening.IsNoticed
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/weaken/campaign.sh ${PROJECT_BINARY_DIR}
+          "post/fence/|poll/has_room/.*: acquire|tend_link/sync_block#1"
+          Ordering.StagedSlotsAreReused:Ordering.OneShotReusesPacketSlots)
+set_tests_properties(cuda/Slow/Weakening.IsNoticed PROPERTIES TIMEOUT 300)

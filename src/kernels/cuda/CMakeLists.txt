@@ -4,7 +4,7 @@ target_include_directories(sennit_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                $<TARGET_PROPERTY:sennit_base,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(sennit_cuda PRIVATE sennit_headers CUDA::cudart)
 target_compile_options(sennit_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:${SENNIT_CUDA_TARGETS};--expt-relaxed-constexpr;--fmad=false>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:${SENNIT_CUDA_TARGETS};--expt-relaxed-constexpr;--fmad=false;-lineinfo>")
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(sennit_cuda PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete,--enable-new-dtags)
 set_target_properties(sennit_cuda PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
