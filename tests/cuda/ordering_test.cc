@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cuda/support/gpu_ints.h"
+#include "cuda/support/machine.h"
 #include "cuda/support/member.h"
 #include "cuda/support/streams.h"
 
