@@ -23,7 +23,6 @@ if(GPUSIM_USE_AVX2)
   target_compile_options(gpusim_machine PRIVATE -march=x86-64-v3)
 endif()
 
-# Sanitizers are for the product. The machine is slow to compile under them, and its tests race on purpose.
 set_target_properties(gpusim_machine PROPERTIES EXCLUDE_FROM_ALL ON)
 if(SENNIT_BUILD_TESTS AND NOT SENNIT_SANITIZE)
   sennit_test(gpusim_machine_test
