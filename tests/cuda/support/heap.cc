@@ -13,7 +13,7 @@ namespace {
 
 thread_local size_t* library_allocations = nullptr;
 
-bool sennit_is_nearer_than_cuda() {
+[[maybe_unused]] bool sennit_is_nearer_than_cuda() {
   void* frames[64];
   const int depth = backtrace(frames, std::size(frames));
   for (int frame = 0; frame < depth; ++frame) {
