@@ -94,21 +94,20 @@ Error describe_absence(const Wait& call, int peer) {
 }  // namespace
 
 Wait Wait::of(const Call& call) {
-  std::vector<int> ranks;
+  Wait wait{*call.comm, call.shape, call.sequence, {}};
   for (const BoundLane& lane : call.plan->lanes) {
-    if (lane.cursor.awaited != nullptr) ranks.push_back(lane.cursor.awaited->peer().rank);
+    if (lane.cursor.awaited != nullptr) wait.awaited.set(lane.cursor.awaited->peer().rank);
   }
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  return {*call.comm, call.shape, call.sequence, std::move(ranks)};
+  return wait;
 }
 
 std::string describe_delay(const Wait& call) {
   const Communicator& comm = call.comm;
   // Blame those furthest behind, not the neighbours that wait for them.
-  std::vector<int> late;
+  std::vector<int> late, awaited;
   uint64_t furthest_behind = call.sequence;
   for (int rank = 0; rank < comm.size; ++rank) {
+    if (call.awaited[rank]) awaited.push_back(rank);
     const uint64_t latest = comm.board.entry(rank).latest_call.load();
     if (latest < furthest_behind) late.clear();
     furthest_behind = std::min(furthest_behind, latest);
@@ -117,13 +116,14 @@ std::string describe_delay(const Wait& call) {
   const auto name = [&](const std::vector<int>& ranks) {
     return ranks.size() == 1 ? comm.board.describe(ranks[0]) : name_ranks(ranks);
   };
-  if (late.empty()) return fmt::format("{} is waiting for {}", title(call), name(call.awaited));
+  if (late.empty()) return fmt::format("{} is waiting for {}", title(call), name(awaited));
   return fmt::format("{} is waiting for {}, whose latest call is #{}", title(call), name(late), furthest_behind);
 }
 
 std::optional<Error> find_obstacle(const Wait& call, double seconds_stalled) {
   const Communicator& comm = call.comm;
-  for (const int peer : call.awaited) {
+  for (int peer = 0; peer < comm.size; ++peer) {
+    if (!call.awaited[peer]) continue;
     if (auto mismatch = find_mismatch(comm, peer)) return mismatch;
     if (comm.board.is_gone(peer)) return describe_absence(call, peer);
   }

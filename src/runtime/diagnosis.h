@@ -1,6 +1,7 @@
 // Finds out why a call is stuck or broken, and says which rank is at fault.
 #pragma once
 
+#include <bitset>
 #include <optional>
 
 #include "runtime/call.h"
@@ -9,6 +10,9 @@ namespace sennit {
 
 inline constexpr double kSecondsBeforeWarning = 60;
 
+// Not a list, since a healthy call may wait, and must not allocate.
+using RankSet = std::bitset<shm::kMaxRanks>;
+
 // A call that is held up, on the host or in a kernel.
 struct Wait {
   static Wait of(const Call& call);
@@ -16,7 +20,7 @@ struct Wait {
   Communicator& comm;
   CallShape shape;
   uint64_t sequence;  // 0 for a send or a receive
-  std::vector<int> awaited;
+  RankSet awaited;
 };
 
 // Why the call can never go on, if that is so. A peer may have sent its last message just before it went, so the

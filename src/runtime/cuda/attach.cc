@@ -1,7 +1,6 @@
 #include "runtime/cuda/attach.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/log.h"
 #include "base/wait.h"
@@ -18,8 +17,10 @@ bool advance(Wait& need) {
   need.comm.throw_if_failed();
   Attachment& attachment = *need.comm.attachment();
   const OnDevice on_device(attachment.device);
-  std::erase_if(need.awaited, [&](int peer) { return attachment.connect(peer); });
-  return need.awaited.empty();
+  for (int peer = 0; peer < need.comm.size; ++peer) {
+    if (need.awaited[peer] && attachment.connect(peer)) need.awaited.reset(peer);
+  }
+  return need.awaited.none();
 }
 
 }  // namespace
@@ -62,9 +63,9 @@ void connect(std::span<const Wait> needs) {
     for (size_t i = 0; i < open.size(); ++i) {
       Wait& need = open[i];
       try {
-        const size_t missing = need.awaited.size();
+        const RankSet missing = need.awaited;
         if (advance(need)) continue;
-        if (suspicions[i] && missing == need.awaited.size()) throw Error(*suspicions[i]);
+        if (suspicions[i] && missing == need.awaited) throw Error(*suspicions[i]);
         suspicions[i] = find_obstacle(need, waited);
       } catch (...) {
         throw fail_communicator(need.comm, current_error());
@@ -85,8 +86,8 @@ void attach_and_connect(Communicator& comm, int device) {
   };
   const Attached mine{Outcome::of([&] { attach(comm, device); })};
   require_success(exchange(mine, comm.size, all_gather_over(comm, Purpose::kAttach)), comm.rank);
-  Wait need{comm, {.purpose = Purpose::kAttach}, comm.board.own().latest_call, std::vector<int>(comm.size)};
-  std::iota(need.awaited.begin(), need.awaited.end(), 0);
+  Wait need{comm, {.purpose = Purpose::kAttach}, comm.board.own().latest_call, {}};
+  for (int peer = 0; peer < comm.size; ++peer) need.awaited.set(peer);
   connect({&need, 1});
 }
 

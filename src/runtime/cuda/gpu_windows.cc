@@ -87,12 +87,12 @@ void map_windows(Communicator& comm, std::span<const WindowAnnouncement> announc
   std::fill(std::begin(found.shift), std::end(found.shift), WindowRow::kUnmapped);
   if (attachment != nullptr) {
     Wait need{comm, {.purpose = Purpose::kRegister}, comm.board.own().latest_call, {}};
-    for (int peer = 0; peer < comm.size; ++peer) {
-      if (announcements[peer].has_gpu) need.awaited.push_back(peer);
-    }
+    for (int peer = 0; peer < comm.size; ++peer) need.awaited[peer] = announcements[peer].has_gpu;
     connect({&need, 1});
     const OnDevice on_device(attachment->device);
-    for (const int owner : need.awaited) found.shift[owner] = shift_of(*attachment, owner, announcements[owner]);
+    for (int owner = 0; owner < comm.size; ++owner) {
+      if (need.awaited[owner]) found.shift[owner] = shift_of(*attachment, owner, announcements[owner]);
+    }
   }
   const std::vector<WindowRow> all_found = exchange(found, comm.size, all_gather);
   if (mine.row < 0) return;

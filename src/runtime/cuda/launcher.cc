@@ -18,13 +18,13 @@ void connect_missing(std::span<const Chain> chains) {
     if (attachment.is_connected_to_all()) continue;
     const Call* call = std::find_if(chain.next, chain.end, [](const Call& one) { return !moves_nothing(one.shape); });
     if (call == chain.end) continue;
-    std::vector<int> missing;
+    RankSet missing;
     for (int peer = 0; peer < comm.size; ++peer) {
       const bool is_needed =
           !is_point_to_point(call->shape.collective) || peer == call->shape.root || peer == comm.rank;
-      if (is_needed && !attachment.is_connected(peer)) missing.push_back(peer);
+      if (is_needed && !attachment.is_connected(peer)) missing.set(peer);
     }
-    if (!missing.empty()) needs.push_back({comm, call->shape, call->sequence, std::move(missing)});
+    if (missing.any()) needs.push_back({comm, call->shape, call->sequence, missing});
   }
   if (!needs.empty()) connect(needs);
 }

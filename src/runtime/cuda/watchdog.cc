@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds kBetweenLooks{25};
 constexpr double kSecondsInKernelUnit = (1 << 20) * 1e-9;
 
 Wait wait_of(Communicator& comm, Tag tag, int peer) {
-  Wait wait{comm, {.collective = static_cast<Collective>(tag % (1 << kTagNumberShift))}, 0, {peer}};
+  Wait wait{comm, {.collective = static_cast<Collective>(tag % (1 << kTagNumberShift))}, 0, RankSet().set(peer)};
   if (is_point_to_point(wait.shape.collective)) return wait;
   const uint64_t latest = comm.board.own().latest_call;
   wait.sequence =
@@ -27,9 +27,9 @@ Wait wait_of(Communicator& comm, Tag tag, int peer) {
 }
 
 // Adds what can hold up a kernel whose peer is on the same GPU and in the same process.
-std::optional<Error> find_kernel_obstacle(const Attachment& attachment, const Wait& wait, double seconds) {
+std::optional<Error> find_kernel_obstacle(const Attachment& attachment, const Wait& wait, int peer, double seconds) {
   std::optional<Error> obstacle = find_obstacle(wait, seconds);
-  const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[wait.awaited[0]];
+  const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[peer];
   if (!own.is_beside(theirs) || (obstacle && obstacle->status() != SENNIT_ERROR_TIMEOUT)) return obstacle;
   const uint64_t stream = own.sole_stream;
   if (seconds >= 1 && stream != Card::kManyStreams && stream == theirs.sole_stream) {
@@ -74,7 +74,7 @@ class Watch {
   void examine(int peer, uint64_t report) {
     const Wait wait = wait_of(comm_, static_cast<Tag>(report >> 32), peer);
     const double seconds = static_cast<uint32_t>(report) * kSecondsInKernelUnit;
-    const std::optional<Error> obstacle = find_kernel_obstacle(attachment_, wait, seconds);
+    const std::optional<Error> obstacle = find_kernel_obstacle(attachment_, wait, peer, seconds);
     // The peer may have sent its last message just before it went. The second report was written after the first
     // verdict, and so the third is of a poll that began after it.
     verdicts_[peer] = obstacle ? verdicts_[peer] + 1 : 0;
