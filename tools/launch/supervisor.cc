@@ -57,6 +57,8 @@ class Supervisor {
       if (running_.contains(signal.sender) && waitpid(signal.sender, &status, WNOHANG) > 0)
         ended(signal.sender, status);
     } else if (ends_job(signal.number)) {
+      // A key typed before this process left the launcher's group comes twice, and must not count as two.
+      if (signal.from_keyboard && signal.sender == 0) Signals::wait_for(signal.number, kRelayDelay);
       interrupt(signal);
     } else {
       for (const auto& [process, rank] : running_) kill(process, signal.number);
