@@ -5,15 +5,15 @@
 namespace sennit::gpu {
 namespace {
 
-// The default streams belong to whichever device is current.
-bool is_default(Stream stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
+// Empty for a default stream, which belongs to whichever device is current, and for one that is capturing.
+std::optional<int> owner_of(Stream stream) {
+  if (reinterpret_cast<uintptr_t>(stream) <= 2 || driver().describe(stream).graph != nullptr) return std::nullopt;
+  return driver().device_of(stream);
+}
 
 int device_for(const Call& call) {
   driver().device_count();
-  const auto stream = static_cast<Stream>(call.cuda_stream);
-  if (!is_default(stream) && driver().describe(stream).graph == nullptr) {
-    if (const auto device = driver().device_of(stream)) return *device;
-  }
+  if (const auto device = owner_of(static_cast<Stream>(call.cuda_stream))) return *device;
   for (const Buffer* buffer : {&call.binding.output, &call.binding.input}) {
     const PointerInfo info = buffer->total_bytes != 0 ? driver().describe(buffer->base) : PointerInfo{};
     if (info.kind == PointerInfo::kDevice) return info.device;
@@ -22,10 +22,8 @@ int device_for(const Call& call) {
 }
 
 void check_stream(const Attachment& attachment, Stream stream) {
-  if (is_default(stream)) return;
   const OnDevice on_device(attachment.device);
-  if (driver().describe(stream).graph != nullptr) return;
-  if (const auto device = driver().device_of(stream); device && device != attachment.device) {
+  if (const auto device = owner_of(stream); device && device != attachment.device) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT,
          "the stream belongs to CUDA device {}, and rank {} is on device {}. Pass a stream of that device.", *device,
          attachment.rank, attachment.device);

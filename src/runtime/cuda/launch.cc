@@ -34,11 +34,12 @@ uint32_t movers_for(const Work& work, int ranks) {
   return std::min<uint64_t>(round_up(vectors, kWarpThreads), kMostMovers);
 }
 
+// For the only call of its rank in the launch.
 std::optional<Kernel> small_kernel_for(const Call& call, const Work& work) {
-  const bool is_one_shot = work.program.blocks == 1;
-  const Algorithm algorithm = choose_algorithm(call.shape, call.comm->attachment()->agreed_with_all());
+  const Algorithm algorithm = call.comm->latest_algorithm;
+  const bool is_one_shot = algorithm == Algorithm::kOneShot;
   if (call.shape.collective != Collective::kAllReduce || (work.op != Op::kSum && work.op != Op::kAvg) ||
-      (algorithm != Algorithm::kOneShot && algorithm != Algorithm::kTwoShot) || call.comm->size == 1 ||
+      (!is_one_shot && algorithm != Algorithm::kTwoShot) || call.comm->size == 1 ||
       call.comm->size > SmallAllReduce::kMostRanks || work.packet_up_to == 0 ||
       work.input.block_bytes > uint64_t{work.chunk_bytes} * work.stripes) {
     return std::nullopt;
@@ -158,9 +159,10 @@ uint32_t Launch::most_blocks() const {
 
 // For one all-reduce of one communicator, on any of its ranks.
 bool Launch::start_small_all_reduce() {
+  if (works_.size() != members_.size()) return false;
   const Work& first = works_[0];
   const std::optional<Kernel> kernel = small_kernel_for(*calls_[0], first);
-  if (!kernel || works_.size() != members_.size() || seats_ > most_blocks()) return false;
+  if (!kernel || seats_ > most_blocks()) return false;
   SmallAllReduce small{.layout = members_[0]->layout,
                        .signature = first.signature,
                        .tag = first.tag,
