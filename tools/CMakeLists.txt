@@ -16,6 +16,9 @@ add_executable(sennit_command
   report/chart.cc report/json.cc report/plot.cc report/report.cc report/table.cc)
 target_link_libraries(sennit_command
   PRIVATE sennit sennit_base sennit_bench_pattern CLI11::CLI11 nlohmann_json::nlohmann_json)
+foreach(subcommand topo plan tune)
+  include(${subcommand}/sources.cmake)
+endforeach()
 # A target of its own, so that the linter sees it in every configuration.
 add_library(sennit_no_gpu OBJECT EXCLUDE_FROM_ALL bench/no_gpu.cc)
 target_link_libraries(sennit_no_gpu PRIVATE sennit_base sennit_bench_pattern)

@@ -106,6 +106,23 @@ void check_together(const BenchOptions& o) {
   }
 }
 
+void add_subcommand(CLI::App& parent, const Subcommand& subcommand) {
+  CLI::App& app = *parent.add_subcommand(subcommand.name, subcommand.summary);
+  for (const Option& option : subcommand.options) {
+    if (option.placeholder != nullptr) {
+      add_value(app, option.names, option.placeholder, option.help, option.store);
+    } else {
+      app.add_flag_callback(
+          option.names,
+          [&option] {
+            option.store({option.names, ""});
+          },
+          option.help);
+    }
+  }
+  app.footer("Example: " + subcommand.example);
+}
+
 // The program starts at `--` or at the first word that is not one of run's flags.
 std::vector<std::string> program_of(const CLI::App& run, const std::vector<std::string>& after_dashes,
                                     bool had_dashes) {
@@ -130,6 +147,8 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
   SettingsOptions settings_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* bench = add_bench(app, bench_options);
+  const Subcommand others[] = {topo_command(), plan_command(), tune_command()};
+  for (const Subcommand& other : others) add_subcommand(app, other);
   CLI::App* settings = app.add_subcommand("settings", "List the library's settings with their current values");
   settings->add_flag("--markdown", settings_options.markdown, "Print the table of the manual instead");
 
@@ -157,7 +176,10 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
     return bench_options;
   }
   if (settings->parsed()) return settings_options;
-  throw usage_error("give a command: run, bench or settings. See `sennit --help`.");
+  for (const Subcommand& other : others) {
+    if (app.got_subcommand(other.name)) return other;
+  }
+  throw usage_error("give a command: run, bench, topo, plan, tune or settings. See `sennit --help`.");
 }
 
 }  // namespace sennit::command

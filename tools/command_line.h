@@ -7,6 +7,7 @@
 
 #include "bench/options.h"
 #include "launch/launch.h"
+#include "subcommand.h"
 
 namespace sennit::command {
 
@@ -19,7 +20,7 @@ struct Text {
   std::string text;
 };
 
-using Request = std::variant<Text, LaunchOptions, BenchOptions, SettingsOptions>;
+using Request = std::variant<Text, LaunchOptions, BenchOptions, SettingsOptions, Subcommand>;
 
 // `arguments` are those after the program's name. Throws a usage error.
 Request parse_command_line(const std::vector<std::string>& arguments);

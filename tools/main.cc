@@ -24,6 +24,7 @@ int serve(const std::vector<std::string>& arguments) {
   if (const auto* options = std::get_if<LaunchOptions>(&request)) return launch(*options);
   if (const auto* options = std::get_if<BenchOptions>(&request)) return bench(*options, arguments);
   if (const auto* options = std::get_if<SettingsOptions>(&request)) return show_settings(*options);
+  if (const auto* subcommand = std::get_if<Subcommand>(&request)) return subcommand->run(arguments);
   print_output(std::get<Text>(request).text);
   return 0;
 }
@@ -52,6 +53,9 @@ int main(int argc, char** argv) {
   } catch (const Failure& failure) {
     report_once_for_all_ranks(failure);
     return failure.exit_status();
+  } catch (const sennit::Error& error) {
+    print_error(error.what());
+    return error.status() == SENNIT_ERROR_INVALID_ARGUMENT ? kExitUsage : kExitFailure;
   } catch (const std::exception& error) {
     print_error(error.what());
     return kExitFailure;

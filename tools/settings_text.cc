@@ -36,8 +36,9 @@ SettingsListing list_settings() {
     const char* set = variable(setting.name);
     const std::string objection = objection_to(setting);
     if (listing.first_error.empty()) listing.first_error = objection;
+    const char* fallback = *setting.fallback != '\0' ? setting.fallback : "none";
     const std::string origin =
-        set ? fmt::format("{}; default {}", objection.empty() ? "set" : "NOT VALID", setting.fallback) : "default";
+        set ? fmt::format("{}; default {}", objection.empty() ? "set" : "NOT VALID", fallback) : "default";
     listing.text += fmt::format("{}={}  ({})\n    {}\n    Values: {}\n", setting.name, set ? set : setting.fallback,
                                 origin, setting.meaning, describe_values(setting, ""));
   }
@@ -47,7 +48,8 @@ SettingsListing list_settings() {
 std::string settings_markdown() {
   std::string text = "| Variable | Values | Default | Meaning |\n|---|---|---|---|\n";
   for (const Setting& setting : settings_table()) {
-    text += fmt::format("| `{}` | {} | `{}` | {} |\n", setting.name, describe_values(setting, "`"), setting.fallback,
+    const std::string fallback = *setting.fallback != '\0' ? fmt::format("`{}`", setting.fallback) : "none";
+    text += fmt::format("| `{}` | {} | {} | {} |\n", setting.name, describe_values(setting, "`"), fallback,
                         setting.meaning);
   }
   return text;

@@ -18,9 +18,9 @@ namespace sennit {
 namespace {
 
 constexpr Setting kTable[] = {
-    kLogSetting,          kTimeoutSetting,    kAlgorithmSetting,  kProtocolSetting, kProcessVmSetting,
-    kSimdSetting,         kCudaBlocksSetting, kCudaMemorySetting, kCudaP2pSetting,  kCudaGraphMixingSetting,
-    kCheckPointersSetting};
+    kLogSetting,           kTimeoutSetting,    kAlgorithmSetting,  kProtocolSetting,  kProcessVmSetting,
+    kSimdSetting,          kCudaBlocksSetting, kCudaMemorySetting, kCudaP2pSetting,   kCudaGraphMixingSetting,
+    kCheckPointersSetting, kRoundOnceSetting,  kTopoFileSetting,   kTuningFileSetting};
 
 std::vector<std::string_view> choices_of(const Setting& setting) {
   std::vector<std::string_view> choices;

@@ -41,6 +41,13 @@ inline constexpr Setting kCudaGraphMixingSetting{
 inline constexpr Setting kCheckPointersSetting{
     "SENNIT_CHECK_POINTERS", "0|1", "0",
     "1 asks CUDA about every buffer, and refuses one of the wrong device or kind."};
+inline constexpr Setting kRoundOnceSetting{
+    "SENNIT_ROUND_ONCE", "0|1", "1",
+    "0 lets 8- and 16-bit floats use quicker algorithms that round at each hop. The same on all ranks."};
+inline constexpr Setting kTopoFileSetting{
+    "SENNIT_TOPO_FILE", "path", "", "A topology file to lay over what is detected. Without it, NCCL_TOPO_FILE serves."};
+inline constexpr Setting kTuningFileSetting{"SENNIT_TUNING_FILE", "path", "",
+                                            "A table from `sennit tune`. The same table on all ranks."};
 
 std::span<const Setting> settings_table();
 

@@ -1,1 +1,3 @@
-sennit_part(topology SOURCES host.cc rank_graph.cc USES sennit_base)
+sennit_part(topology SOURCES host.cc machine.cc rank_graph.cc USES sennit_base)
+add_subdirectory(files)
+add_subdirectory(detect)

@@ -49,7 +49,7 @@ TEST(Command, HasHelpForEachSubcommand) {
 }
 
 TEST(Command, RefusesAMissingOrUnknownSubcommand) {
-  expect_one_error("sennit", 2, "run, bench or settings");
+  expect_one_error("sennit", 2, "run, bench, topo, plan, tune or settings");
   expect_one_error("sennit walk", 2, "walk");
 }
 

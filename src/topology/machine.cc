@@ -1,0 +1,58 @@
+#include "topology/machine.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sennit::topo {
+
+int Machine::add(Node node) {
+  nodes.push_back(std::move(node));
+  return static_cast<int>(nodes.size()) - 1;
+}
+
+std::vector<int> Machine::all_of(NodeKind kind) const {
+  std::vector<int> found;
+  for (int node = 0; node < static_cast<int>(nodes.size()); ++node) {
+    if (nodes[node].kind == kind) found.push_back(node);
+  }
+  if (kind == NodeKind::kGpu) {
+    std::stable_sort(found.begin(), found.end(), [&](int a, int b) { return nodes[a].gpu.index < nodes[b].gpu.index; });
+  }
+  return found;
+}
+
+int Machine::find_bus_id(const std::string& bus_id) const {
+  const auto found = std::find_if(nodes.begin(), nodes.end(), [&](const Node& node) { return node.bus_id == bus_id; });
+  return bus_id.empty() || found == nodes.end() ? kNoNode : static_cast<int>(found - nodes.begin());
+}
+
+int Machine::cpu_of(int node) const {
+  while (nodes[node].parent != kNoNode) node = nodes[node].parent;
+  return nodes[node].kind == NodeKind::kCpu ? node : kNoNode;
+}
+
+std::string Machine::label(int node) const {
+  const Node& self = nodes[node];
+  const auto ordinal = std::count_if(nodes.begin(), nodes.begin() + node, [&](auto& n) { return n.kind == self.kind; });
+  const std::string place = self.bus_id.empty() ? std::to_string(ordinal) : self.bus_id;
+  switch (self.kind) {
+    case NodeKind::kCpu:
+      return fmt::format("CPU{}", self.cpu.numa >= 0 ? self.cpu.numa : ordinal);
+    case NodeKind::kHostBridge:
+      return "host bridge " + place;
+    case NodeKind::kPciSwitch:
+      return "PCIe switch " + place;
+    case NodeKind::kGpu:
+      return fmt::format("GPU{}", self.gpu.index);
+    case NodeKind::kNic:
+      return self.ports.empty() || self.ports[0].name.empty() ? fmt::format("NIC{}", ordinal) : self.ports[0].name;
+    case NodeKind::kNvSwitch:
+      return "NVSwitch";
+    case NodeKind::kUnknown:
+      break;
+  }
+  return "device " + place;
+}
+
+}  // namespace sennit::topo

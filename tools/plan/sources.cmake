@@ -1,0 +1,1 @@
+target_sources(sennit_command PRIVATE plan/plan.cc)
