@@ -19,8 +19,9 @@ struct Hello {
   int32_t rank = 0;
   int32_t size = 0;
   int32_t pid = 0;
-  int32_t algorithm = 0;  // these two as their settings' choices
+  int32_t algorithm = 0;  // these three as their settings' choices
   int32_t protocol = 0;
+  int32_t round_once = 0;
   bool may_read_processes = false;
   uint64_t machine = 0;
   Token process;
@@ -68,6 +69,7 @@ void require_agreement(const std::vector<Hello>& hellos) {
     }
     require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
     require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
+    require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
   }
 }
 
@@ -131,6 +133,7 @@ class Formation {
     hello_.pid = getpid();
     hello_.algorithm = choice_of(options.algorithm);
     hello_.protocol = choice_of(options.protocol);
+    hello_.round_once = options.round_once ? 1 : 0;
     hello_.may_read_processes = options.may_read_processes;
     hello_.machine = machine_id();
     hello_.process = process_token();

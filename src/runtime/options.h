@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "collectives/algorithms.h"
+#include "collectives/choice.h"
 #include "kernels/host/arithmetic.h"
 #include "protocol/link_memory.h"
 
@@ -27,6 +27,8 @@ struct Options {
   bool cuda_p2p = true;
   bool cuda_graph_mixing = true;
   bool check_pointers = false;
+  bool round_once = true;  // 8- and 16-bit floats keep to the algorithms that do
+  Tuning gpu_tuning{};     // settled while the communicator forms; empty without a table
 };
 
 // Throws unless `given` could be the size of some release's struct, the first of which had `first_size` bytes.
