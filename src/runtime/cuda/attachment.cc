@@ -9,8 +9,6 @@
 namespace sennit::gpu {
 namespace {
 
-// Enough to fill NVLink, by published figures.
-constexpr uint32_t kUsualBlocks = 32;
 constexpr size_t kProgramsOffset = round_up(sizeof(RankState), 128);
 constexpr size_t kRowsBytes = kMostWindows * sizeof(WindowRow);
 
@@ -33,8 +31,17 @@ class SocketCourier final : public Courier {
   std::optional<Offer> offer_;
 };
 
-// Programs differ by rank and layouts must not, so the tables get a fixed share.
-size_t budget_for_regions(const Options& options) { return (size_t{options.cuda_memory_mib} << 20) - (256 << 10); }
+// GPUs on an NVSwitch, or one GPU.
+topo::Capacity assumed_capacity(int ranks, bool all_local) {
+  const topo::Medium medium = all_local ? topo::Medium::kSameGpu : topo::Medium::kNvlink;
+  topo::Capacity capacity;
+  capacity.ranks = capacity.most_ranks_in_a_machine = ranks;
+  capacity.ring_medium = capacity.pair_medium = medium;
+  capacity.ring_count = ranks > 2 ? 2 : 1;
+  capacity.rings.gbps = capacity.all_to_all.gbps = capacity.fan_out.gbps = capacity.shifts.gbps = 240;
+  capacity.trees.gbps = 120;
+  return capacity;
+}
 
 }  // namespace
 
@@ -45,7 +52,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       device(device_number),
       segment(std::move(shared)),
       cards(reinterpret_cast<Card*>(segment->front() + Board::bytes_for(size)), size),
-      layout(layout_for(size, budget_for_regions(options))),
+      layout(layout_for(size, budget_for_regions(options.cuda_memory_mib))),
       programs(rank, size, kProgramsOffset),
       entries_(&board.entry(0)),
       info_(driver().prepare_device(device)),
@@ -56,6 +63,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       monitor_(sizeof(Monitor)),
       stream_(driver().create_stream()),
       agreed_{size, layout, 1, false, options.algorithm, options.protocol},
+      round_once_(options.round_once),
       order(segment.get(), device, options.cuda_graph_mixing) {
   const auto fresh = std::make_unique<RankState>();
   fresh->layout = layout;
@@ -105,6 +113,11 @@ void Attachment::count_blocks() {
   if (!is_joinable()) order.rule_out_joint_launches();
   agreed_.channels = layout.collective_channels;
   for (const Card& card : cards) agreed_.channels = std::min(agreed_.channels, blocks_for(card, agreed_.all_local));
+  selector_.emplace(agreed_, assumed_capacity(size, agreed_.all_local), Tuning{}, round_once_);
+}
+
+topo::Medium Attachment::medium_to(int peer) const {
+  return paths->kind(peer) == PathKind::kLocal ? topo::Medium::kSameGpu : topo::Medium::kNvlink;
 }
 
 Agreed Attachment::agreed_with(int peer) const {

@@ -3,7 +3,8 @@
 
 #include <map>
 
-#include "collectives/gpu_selection.h"
+#include "collectives/gpu_programs.h"
+#include "collectives/gpu_selector.h"
 #include "control/board.h"
 #include "runtime/cuda/long_lists.h"
 #include "runtime/cuda/order.h"
@@ -27,9 +28,11 @@ class Attachment {
   bool is_connected(int peer) const { return (connected_ >> peer & 1) != 0; }
   bool is_connected_to_all() const { return connected_ == ~uint64_t{0} >> (64 - size); }
 
-  // These two require the call's ranks to be connected.
+  // These four require the call's ranks to be connected.
   const Agreed& agreed_with_all() const { return agreed_; }
   Agreed agreed_with(int peer) const;
+  Selector& selector() { return selector_.value(); }
+  topo::Medium medium_to(int peer) const;
   // How many blocks this rank may add to a launch. One that holds all of the communicator's ranks waits for no other
   // launch, and may fill the GPU. Any other leaves room for those that it waits for, and for the program's kernels.
   uint32_t most_blocks(bool holds_all_ranks) const { return holds_all_ranks ? most_blocks_alone_ : most_blocks_; }
@@ -72,6 +75,8 @@ class Attachment {
   const PinnedMemory monitor_;
   const OwnedStream stream_;
   Agreed agreed_;
+  const bool round_once_;
+  std::optional<Selector> selector_;
   uint64_t connected_ = 0;  // a bit for each rank
   uint32_t most_blocks_ = 1, most_blocks_alone_ = 1;
 

@@ -110,13 +110,16 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   const CallShape& shape = call.shape;
   const bool is_transfer = is_point_to_point(shape.collective);
   const Agreed agreed = is_transfer ? attachment.agreed_with(shape.root) : attachment.agreed_with_all();
-  const Algorithm algorithm = call.comm->latest_algorithm = choose_algorithm(shape, agreed);
-  const Programs::Entry& entry = attachment.programs.find(shape, algorithm);
+  const Choice choice = is_transfer ? choose_for_transfer(shape, agreed, attachment.medium_to(shape.root))
+                                    : attachment.selector().choose(shape);
+  call.comm->latest_algorithm = choice.algorithm;
+  const Programs::Entry& entry = attachment.programs.find(shape, choice.algorithm);
   Binding binding = call.binding;
   cut_arrays(shape, entry.program.blocks, binding);
   const uint64_t longest =
       std::max(longest_block(binding.input, agreed.ranks), longest_block(binding.output, agreed.ranks));
-  const Striping striping = choose_striping(shape, algorithm, entry, longest, agreed);
+  const Cut cut{entry.program.part_bytes(longest), entry.program.width, entry.widest_span};
+  const Striping striping = choose_striping(shape, choice, cut, agreed);
   const uint64_t number = is_transfer ? ++attachment.transfers : call.sequence;
   attachment.latest_tag = static_cast<Tag>(number << kTagNumberShift | static_cast<Tag>(shape.collective));
   attachment.latest_peer = is_transfer ? shape.root : -1;
