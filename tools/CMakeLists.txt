@@ -16,6 +16,7 @@ add_executable(sennit_command
   report/chart.cc report/json.cc report/plot.cc report/report.cc report/table.cc)
 target_link_libraries(sennit_command
   PRIVATE sennit sennit_base sennit_bench_pattern CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(sennit_command PRIVATE sennit_detect)
 foreach(subcommand topo plan tune)
   include(${subcommand}/sources.cmake)
 endforeach()

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "failure.h"
+#include "topology/detect/detect.h"
 
 namespace sennit::command {
 namespace {
@@ -20,6 +21,15 @@ int core_of(int cpu) {
   std::ifstream siblings(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
   int first = 0;
   return siblings >> first ? first : cpu;
+}
+
+// Many machines number their CPUs alternately across packages.
+std::vector<int> neighbours_together(const std::vector<int>& cpus) {
+  std::vector<std::vector<int>> singles(cpus.size());
+  std::transform(cpus.begin(), cpus.end(), singles.begin(), [](int cpu) { return std::vector{cpu}; });
+  std::vector<int> order = topo::order_by_cpu_lists(singles);
+  for (int& place : order) place = cpus[place];
+  return order;
 }
 
 }  // namespace
@@ -38,9 +48,9 @@ std::vector<int> assign_cpus(int ranks, Binding binding) {
   if (binding == Binding::kNone) return {};
   std::map<int, int> threads_of_core;
   std::vector<std::pair<int, int>> order;  // (position within its core, CPU)
-  for (const int cpu : allowed_cpus()) order.emplace_back(threads_of_core[core_of(cpu)]++, cpu);
+  for (const int cpu : neighbours_together(allowed_cpus())) order.emplace_back(threads_of_core[core_of(cpu)]++, cpu);
   if (binding == Binding::kAuto && ranks > std::ssize(order)) return {};
-  std::sort(order.begin(), order.end());
+  std::stable_sort(order.begin(), order.end(), [](auto& a, auto& b) { return a.first < b.first; });
 
   std::vector<int> cpus(ranks);
   for (size_t rank = 0; rank < cpus.size(); ++rank) cpus[rank] = order[rank % order.size()].second;
