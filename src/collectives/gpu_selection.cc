@@ -35,6 +35,11 @@ Layout layout_for(int ranks, size_t budget_bytes) {
   return layout;
 }
 
+int most_rings(int ranks, const Layout& layout) {
+  constexpr int kMostRings = 12, kRanksTimesRings = 192;
+  return std::min({kMostRings, kRanksTimesRings / ranks, static_cast<int>(layout.collective_channels)});
+}
+
 bool lends_everything(const CallShape& shape, const Choice& choice, const Agreed& agreed) {
   if (!agreed.all_local || choice.protocol != Protocol::kDirect || shape.op == Op::kPremulSum || shape.uneven) {
     return false;

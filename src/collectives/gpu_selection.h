@@ -20,6 +20,9 @@ Layout layout_for(int ranks, size_t budget_bytes);
 // Of SENNIT_CUDA_MEMORY. Programs differ by rank and layouts must not, so the tables get a fixed share.
 constexpr size_t budget_for_regions(uint32_t memory_mib) { return (size_t{memory_mib} << 20) - (256 << 10); }
 
+// Each ring needs a channel, and room in the tables for every rank as a root. For up to kMostRanks.
+int most_rings(int ranks, const Layout& layout);
+
 // For a collective, of all ranks; for a send or a receive, of its two.
 struct Agreed {
   int ranks;
