@@ -5,6 +5,23 @@
 #include "base/text.h"
 
 namespace sennit::topo {
+namespace {
+
+// CPUs without a NUMA number share out those that no other has.
+int cpu_number(const std::vector<Node>& nodes, int node) {
+  if (nodes[node].cpu.numa >= 0) return nodes[node].cpu.numa;
+  std::vector<int> taken;
+  int number = 0;
+  for (int other = 0; other < static_cast<int>(nodes.size()); ++other) {
+    if (nodes[other].cpu.numa >= 0) taken.push_back(nodes[other].cpu.numa);
+    if (other < node && nodes[other].kind == NodeKind::kCpu && nodes[other].cpu.numa < 0) ++number;
+  }
+  std::sort(taken.begin(), taken.end());
+  for (const int numa : taken) number += numa <= number ? 1 : 0;
+  return number;
+}
+
+}  // namespace
 
 int Machine::add(Node node) {
   nodes.push_back(std::move(node));
@@ -38,7 +55,7 @@ std::string Machine::label(int node) const {
   const std::string place = self.bus_id.empty() ? std::to_string(ordinal) : self.bus_id;
   switch (self.kind) {
     case NodeKind::kCpu:
-      return fmt::format("CPU{}", self.cpu.numa >= 0 ? self.cpu.numa : ordinal);
+      return fmt::format("CPU{}", cpu_number(nodes, node));
     case NodeKind::kHostBridge:
       return "host bridge " + place;
     case NodeKind::kPciSwitch:

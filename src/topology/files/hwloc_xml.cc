@@ -133,7 +133,8 @@ class HwlocReader {
       node.kind = NodeKind::kNic;
       node.ports.push_back(read_port(device, pci_class));
       add(std::move(node), parent);
-    } else if (pci_class == kNvSwitchClass && node.vendor_id == kNvidiaVendor) {
+    } else if (text_of(object, "subtype") == "NVSwitch" ||
+               (pci_class == kNvSwitchClass && node.vendor_id == kNvidiaVendor)) {
       objects_[text_of(object, "gp_index")] = kAnyNvSwitch;
     }
   }
@@ -197,7 +198,7 @@ Machine read_hwloc_topology(const Xml& xml) {
   const double version = leading_number(text_of(xml.root(), "version"));  // format 1 states none
   if (version >= kNewestHwlocFormat + 1) {
     refuse(xml.place(xml.root()), fmt::format("hwloc's format {} is newer than this Sennit reads", version),
-           "Export it with `lstopo --export-xml-flags v2 FILE.xml`, or update Sennit");
+           "Update Sennit, or export an older format with `lstopo --export-xml-flags`");
   }
   if (!xml.root().child("object")) {
     refuse(xml.place(xml.root()), "<topology> has no <object>", "Export it again with `lstopo FILE.xml`");

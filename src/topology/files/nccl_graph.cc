@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "topology/files/bounds.h"
 #include "topology/files/fields.h"
+#include "topology/files/remarks.h"
 #include "topology/files/xml.h"
 
 namespace sennit::topo {
@@ -37,9 +38,7 @@ Machine read_nccl_graphs(const Xml& xml) {
     node.gpu.index = number;
     xml.add(machine, node);
   }
-  machine.remarks.emplace_back(
-      "This is a graph that NCCL searched, not a topology: it names devices but not their links, so paths and rates "
-      "here mean nothing. Pass the file that NCCL_TOPO_DUMP_FILE writes instead (NAME.xml beside NAME.graph.xml).");
+  machine.remarks.emplace_back(kGraphRemark);
   return machine;
 }
 

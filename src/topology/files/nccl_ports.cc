@@ -1,5 +1,6 @@
 #include "topology/files/nccl_ports.h"
 
+#include <climits>
 #include <utility>
 
 #include "topology/files/bounds.h"
@@ -41,8 +42,8 @@ std::vector<Port> NcclPorts::read(Element holder, int pci_class) {
 
       Port port;
       port.name = name;
-      const int mbits = xml_.integer(net, "speed", -1, static_cast<int>(kMostGbps * kMbitPerGb), 0);
-      port.gbps = mbits > 0 ? mbits / kMbitPerGb : 0;
+      const double gbps = xml_.integer(net, "speed", -1, INT_MAX, 0) / kMbitPerGb;
+      port.gbps = gbps > 0 && gbps <= kMostGbps ? gbps : 0;  // real dumps have -1, and 200000000
       port.gdr = xml_.answer(net, "gdr");
       if (card_port > 0 || port.gdr == Answer::kYes || starts_with_any(name, {"mlx", "roce", "rdma"})) {
         port.layer = rdma_layer(name, pci_class);

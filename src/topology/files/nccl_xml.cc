@@ -10,6 +10,7 @@
 #include "topology/files/link_tally.h"
 #include "topology/files/nccl_ports.h"
 #include "topology/files/pci_ids.h"
+#include "topology/files/remarks.h"
 #include "topology/files/xml.h"
 
 namespace sennit::topo {
@@ -128,13 +129,13 @@ class NcclReader {
       if (!pci.child("nic").child("net")) node.ports.emplace_back().layer = layer_of_class(pci_class);
       if (!node.ports.empty()) add_placed(pci, NodeKind::kNic, std::move(node));
     } else if (pci_class == 0) {
-      remark("The file gives only the places of some devices. Detection on the machine itself tells what they are.");
+      remark(kPlacesOnlyRemark);
       add_placed(pci, NodeKind::kUnknown, std::move(node));
     }
   }
 
   Gpu read_gpu(Element element) {
-    if (!element) remark("The file leaves the GPUs' NVLinks to detection on the machine itself, so none are shown.");
+    if (!element) remark(kNoLinksRemark);
     if (element.next_sibling("gpu")) remark("Several ranks or partitions share a GPU. It is counted once.");
     Gpu gpu;
     gpu.index = xml_.integer(element, "dev", -1, kMostGpuIndex, -1);
@@ -151,20 +152,20 @@ class NcclReader {
 
   int target_of(Element link, int gpu, LinkTally& tally) {
     if (is_named(link, "c2c")) return machine_.cpu_of(gpu);
-    const std::string target = xml_.bus_id(link, "target");
-    const auto place = places_.find(target);
+    const std::string_view target = text_of(link, "target");
+    const auto place = places_.find(canonical_bus_id(target));
     if (place != places_.end() && machine_.nodes[place->second].kind == NodeKind::kGpu) return place->second;
     if (is_named(link, "xgmi")) return kNoNode;
     const int code = xml_.integer(link, "tclass", 0, 0xffffff, 0);
     if (code == kCpuBridgeCode) return machine_.cpu_of(gpu);
-    // A virtual machine shows a switch as "fffffff:ff:ff.0".
-    return code >> 8 == kNvSwitchClass || target.ends_with("ffff:ff:ff.0") ? tally.nvswitch() : kNoNode;
+    // A virtual machine shows a switch as "fffffff:ff:ff.0" or "fffffff:ffff:ff".
+    return code >> 8 == kNvSwitchClass || target.starts_with("fffffff") ? tally.nvswitch() : kNoNode;
   }
 
   void read_links(Element element, int gpu, LinkTally& tally) {
     for (const Element child : element.children()) {
       Link link;
-      if (is_named(child, "xgmi")) {
+      if (is_named(child, "xgmi") || (is_named(child, "nvlink") && element.attribute("gcn"))) {
         link.kind = LinkKind::kXgmi;
       } else if (is_named(child, "c2c")) {
         link.kind = LinkKind::kC2c;
