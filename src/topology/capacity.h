@@ -16,6 +16,7 @@ enum class Medium : uint8_t {
 };
 
 // A rate is what each rank sends, at the slowest place, while all ranks follow the pattern.
+// It is 0 if the pattern crosses no link, as when all ranks share one GPU.
 struct Capacity {
   int ranks = 1;
   int machines = 1;  // an NVLink domain counts as one
