@@ -1,7 +1,7 @@
 // NUMA nodes, packages and caches from sysfs: for machines without hwloc, and where loading it would take too long.
 #include <sys/utsname.h>
 
-#include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "topology/detect/sources.h"

@@ -1,7 +1,7 @@
 // The steps of detection. Each adds what one source knows to the machine, and a remark for what the user should know.
 #pragma once
 
-#include <set>
+#include <functional>
 #include <string>
 
 #include "topology/detect/sysfs.h"
@@ -9,7 +9,8 @@
 
 namespace sennit::topo {
 
-inline constexpr uint16_t kNvidiaVendorId = 0x10de;
+// Takes out those devices, with their links and the switches that then lead nowhere. Returns the number of devices.
+int leave_out(Machine& machine, const std::function<bool(const Node&)>& is_unusable);
 
 // The NUMA nodes, with the PCIe tree if `with_devices`. It has no nodes if hwloc fails.
 Machine machine_from_hwloc(const char* library, bool with_devices);
@@ -25,7 +26,7 @@ int place_pci_function(Machine& machine, const Sysfs& sysfs, const std::string& 
 void add_gpus_from_sysfs(Machine& machine, const Sysfs& sysfs);
 void refine_pci_links(Machine& machine, const Sysfs& sysfs);
 
-// Returns the bus ids of the NICs that this process cannot use. They are still in the machine.
-std::set<std::string> add_ports(Machine& machine, const Sysfs& sysfs, const char* verbs_library);
+// Also leaves out the NICs that this process cannot use.
+void add_ports(Machine& machine, const Sysfs& sysfs, const char* verbs_library);
 
 }  // namespace sennit::topo
