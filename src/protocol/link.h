@@ -145,8 +145,8 @@ class Link {
       handed_ = handed_ << 8 | to_hand_back_;
     }
     in_->receipt.store(receipt(), std::memory_order_release);
-    // A message back usually follows, and the peer is not yet polling its cell.
-    prefetch_for_write(out_->cells[sent_ % kCellCount]);
+    // A message back usually follows, and the peer is not yet polling its cells.
+    for (uint32_t i = 0; i < cells; ++i) prefetch_for_write(out_->cells[(sent_ + i) % kCellCount]);
     nudge();
   }
 
