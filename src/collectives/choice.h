@@ -9,7 +9,7 @@ namespace sennit {
 struct Choice {
   Algorithm algorithm = Algorithm::kOneShot;
   Protocol protocol = Protocol::kStaged;
-  uint32_t chunk_bytes = 0;  // at most; 0 leaves it to the model
+  uint32_t chunk_bytes = 0;  // at most; 0 for the longest that suits
   uint32_t channels = 0;     // likewise. GPUs only.
   bool operator==(const Choice&) const = default;
 };

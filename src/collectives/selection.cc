@@ -2,73 +2,129 @@
 
 #include <algorithm>
 
+#include "collectives/host_model.h"
+
 namespace sennit {
 namespace {
 
-constexpr size_t kKiB = 1024, kNever = SIZE_MAX;
-// Up to here a link to every peer costs less than the extra waits of a logarithmic or ring algorithm.
-constexpr int kMostRanksForFlat = 8;
+using Method = Selection::Method;
 
-// Smaller blocks are quicker to copy to each peer than to share or lend.
-constexpr size_t kSimpleBelow = 8 * kKiB;
+constexpr uint64_t kEndless = UINT64_MAX;
+// The model is asked at each fourfold size between these, and then closer where its answer changes.
+constexpr uint64_t kSmallestAsked = 64, kLargestAsked = uint64_t{1} << 30, kFinestShare = 16;
 
-ProtocolLimits limits_for(const Selection::Inputs& inputs) {
-  if (inputs.protocol == Protocol::kPacket) return {kMaxPacketBytes, kNever, kNever, kNever};
-  if (inputs.protocol == Protocol::kStaged) return {0, kSimpleBelow, kNever, kNever};
-  if (inputs.protocol == Protocol::kDirect) return {0, kSimpleBelow, 0, inputs.can_read_processes ? 0 : kNever};
-  return {5 * kCellBytes, kSimpleBelow, kSimpleBelow, kNever};
-}
+// Chooses for one collective and one class of types.
+class Chooser {
+ public:
+  Chooser(const Selection::Inputs& inputs, Collective collective, bool narrow_float)
+      : inputs_(inputs),
+        collective_(collective),
+        model_{inputs.ranks, inputs.ranks_per_cpu, inputs.slot_bytes, inputs.cache_bytes},
+        demands_{inputs.algorithm && implements(*inputs.algorithm, collective) ? inputs.algorithm : std::nullopt,
+                 inputs.protocol, narrow_float && inputs.round_once},
+        packet_up_to_(model_.packet_up_to(collective)) {}
+
+  std::vector<Method> ask_model() const {
+    std::vector<Method> methods{modelled(kSmallestAsked)};
+    const bool has_alternatives = implements(Algorithm::kRing, collective_) && inputs_.ranks > 1;
+    for (uint64_t size = kSmallestAsked; has_alternatives && size < kLargestAsked; size *= 4) {
+      extend(methods, size, 4 * size, modelled(4 * size));
+    }
+    methods.back().up_to = kEndless;
+    return methods;
+  }
+
+  void lay_table_over(std::vector<Method>& methods) const {
+    for (const Tuning::Row& row : inputs_.tuning.rows) {
+      if (row.collective != collective_ || !allows(row.choice)) continue;
+      const auto holding = [&](uint64_t bytes) {
+        return std::find_if(methods.begin(), methods.end(), [&](const Method& m) { return bytes <= m.up_to; });
+      };
+      std::vector<Method> merged;
+      if (row.from_bytes > 0) {
+        merged.assign(methods.begin(), holding(row.from_bytes - 1) + 1);
+        merged.back().up_to = row.from_bytes - 1;
+      }
+      merged.push_back(method_of(row.choice, limits_of(row.choice.protocol), row.to_bytes));
+      if (row.to_bytes != kEndless) merged.insert(merged.end(), holding(row.to_bytes + 1), methods.end());
+      methods = std::move(merged);
+    }
+  }
+
+ private:
+  // The last of `methods` holds at `low`, and `at_high` at `high`.
+  void extend(std::vector<Method>& methods, uint64_t low, uint64_t high, const Method& at_high) const {
+    if (methods.back().algorithm == at_high.algorithm && methods.back().longest_message == at_high.longest_message) {
+      methods.back().up_to = high;
+    } else if (high - low <= low / kFinestShare) {
+      methods.push_back(at_high);
+    } else {
+      const uint64_t middle = (low + high) / 2;
+      extend(methods, low, middle, modelled(middle));
+      extend(methods, middle, high, at_high);
+    }
+  }
+
+  // Each message gets its own protocol, since those of one call may differ in length.
+  Method modelled(uint64_t bytes) const {
+    ProtocolLimits limits = limits_of(inputs_.protocol.value_or(Protocol::kStaged));
+    if (!inputs_.protocol) limits.packet_up_to = packet_up_to_;
+    Choice choice = model_.cheapest(collective_, static_cast<double>(bytes), packet_up_to_, demands_);
+    choice.protocol = inputs_.protocol.value_or(Protocol::kStaged);
+    return method_of(choice, limits, bytes);
+  }
+
+  bool allows(const Choice& choice) const {
+    if (demands_.protocol && choice.protocol != demands_.protocol) return false;
+    if (demands_.algorithm) return choice.algorithm == demands_.algorithm;
+    return !demands_.folds_at_once || folds_at_once(choice.algorithm);
+  }
+
+  // Only the setting keeps Staged from lending windows: a table knows nothing of a call's buffers.
+  ProtocolLimits limits_of(Protocol protocol) const {
+    if (protocol == Protocol::kPacket) return {kMaxPacketBytes, kEndless, kEndless, kEndless};
+    if (protocol == Protocol::kDirect) return {0, kSmallestSharedBlock, 0, inputs_.can_read_processes ? 0 : kEndless};
+    return {0, kSmallestSharedBlock, inputs_.protocol ? kEndless : kSmallestSharedBlock, kEndless};
+  }
+
+  Method method_of(const Choice& choice, const ProtocolLimits& limits, uint64_t up_to) const {
+    size_t longest = choice.protocol == Protocol::kPacket ? kMaxPacketBytes : inputs_.slot_bytes;
+    if (choice.chunk_bytes != 0) longest = std::min<size_t>(longest, choice.chunk_bytes);
+    const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.checks_pointers;
+    return {up_to, may_be_simple ? std::min({longest + 1, limits.share_from, limits.lend_mapped_from}) : 0, limits,
+            static_cast<uint32_t>(longest), choice.algorithm};
+  }
+
+  const Selection::Inputs& inputs_;
+  const Collective collective_;
+  const HostModel model_;
+  const HostModel::Demands demands_;
+  const size_t packet_up_to_;
+};
 
 }  // namespace
 
-Selection::Selection(const Inputs& inputs)
-    : limits_(limits_for(inputs)),
-      largest_chunk_(inputs.protocol == Protocol::kPacket ? kMaxPacketBytes : inputs.slot_bytes),
-      stream_from_(inputs.cache_bytes / 4) {
+Selection::Selection(const Inputs& inputs) : stream_from_(inputs.cache_bytes / 4) {
   for (int index = 0; index < kCollectiveCount; ++index) {
     const auto collective = static_cast<Collective>(index);
     for (const bool narrow_float : {false, true}) {
-      const bool forced = inputs.algorithm && implements(*inputs.algorithm, collective);
-      rows_[index][narrow_float] =
-          forced ? Row{*inputs.algorithm, 0, *inputs.algorithm} : choose(collective, narrow_float, inputs);
+      Row& row = rows_[index][narrow_float];
+      if (narrow_float && !reduces(collective)) {
+        row = rows_[index][0];
+        continue;
+      }
+      const Chooser chooser(inputs, collective, narrow_float);
+      row.by_size = chooser.ask_model();
+      row.uneven = row.by_size.back();
+      chooser.lay_table_over(row.by_size);
     }
-    const Row& row = rows_[index][0];
-    const size_t one_shot_below = row.small != Algorithm::kOneShot || inputs.checks_pointers ? 0
-                                  : row.large == row.small                                   ? kNever
-                                                                                             : row.small_up_to + 1;
-    simple_below_[index] = std::min({one_shot_below, largest_chunk_ + 1, limits_.share_from, limits_.lend_mapped_from});
   }
 }
 
-// Narrow floats stay with the flat algorithms, which round once.
-Selection::Row Selection::choose(Collective collective, bool narrow_float, const Inputs& inputs) {
-  using enum Algorithm;
-  const auto ranks = static_cast<size_t>(inputs.ranks);
-  const bool flat = inputs.ranks <= kMostRanksForFlat || narrow_float;
-  switch (collective) {
-    case Collective::kAllReduce:
-      if (flat) return {kOneShot, inputs.crowded ? 16 * kKiB : std::max(16 * kKiB / ranks, 2 * kKiB), kTwoShot};
-      return {kHalvingDoubling, 8 * kKiB * ranks, kRing};
-    case Collective::kAllGather:
-    case Collective::kReduceScatter:
-    case Collective::kBarrier:
-      return flat ? Row{} : Row{kHalvingDoubling, 8 * kKiB, kRing};
-    case Collective::kBroadcast:
-      return flat ? Row{} : Row{kTree, 256 * kKiB * ranks, kRing};
-    case Collective::kReduce:
-      // Two shots copy more in all, and pay only where the other ranks have CPUs to fold on.
-      if (ranks <= 2 || (flat && inputs.crowded)) return {};
-      if (flat) return {kOneShot, 32 * kKiB, kTwoShot};
-      return {kTree, 256 * kKiB * ranks, kRing};
-    default:
-      return {};
-  }
-}
-
-size_t Selection::chunk_bytes(uint32_t widest_span) const {
+size_t Selection::Method::chunk_bytes(uint32_t widest_span) const {
   constexpr size_t kLargestElement = 8;
-  if (widest_span == 1) return largest_chunk_;
-  return std::max<size_t>(largest_chunk_ / widest_span / kLargestElement, 1) * kLargestElement;
+  if (widest_span == 1) return longest_message;
+  return std::max<size_t>(longest_message / widest_span / kLargestElement, 1) * kLargestElement;
 }
 
 }  // namespace sennit

@@ -38,6 +38,14 @@ struct Buffer {
   uint64_t window_shift = 0;
 };
 
+// Where the protocols change over, in bytes.
+struct ProtocolLimits {
+  size_t packet_up_to;      // a message; equal on all ranks
+  size_t share_from;        // a block that goes to every peer; equal on all ranks
+  size_t lend_mapped_from;  // a block that the peer can map
+  size_t lend_copied_from;  // a block that the peer must ask the kernel for
+};
+
 struct Binding {
   Buffer input;
   Buffer output;
@@ -49,15 +57,8 @@ struct Binding {
   Op op = Op::kSum;
   bool scalar_on_device = false;  // `scalar` is the element's address
   bool in_place = false;
-  bool streaming = false;  // the output is too large to be worth caching
-};
-
-// Where the protocols change over, in bytes.
-struct ProtocolLimits {
-  size_t packet_up_to;      // a message; equal on all ranks
-  size_t share_from;        // a block that goes to every peer; equal on all ranks
-  size_t lend_mapped_from;  // a block that the peer can map
-  size_t lend_copied_from;  // a block that the peer must ask the kernel for
+  bool streaming = false;                  // the output is too large to be worth caching
+  const ProtocolLimits* limits = nullptr;  // on the host
 };
 
 }  // namespace sennit

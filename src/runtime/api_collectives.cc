@@ -68,14 +68,15 @@ template <Collective collective>
 [[gnu::always_inline]] inline bool try_express(Communicator& comm, const Arguments& arguments) {
   Call call = check<collective>(comm, arguments);
   const size_t bytes = call.shape.bytes;
-  if (bytes >= comm.selection.simple_below(collective) || moves_nothing(call.shape) ||
-      call.binding.op == Op::kPremulSum || call.is_to_itself() || !comm.turns.is_drained() || comm.board.failed()) {
+  const Selection::Method& method = comm.selection.method(call.shape);
+  if (bytes >= method.simple_below || moves_nothing(call.shape) || call.binding.op == Op::kPremulSum ||
+      call.is_to_itself() || !comm.turns.is_drained() || comm.board.failed()) {
     return false;
   }
   Plan& plan = comm.planner.plan(collective, Algorithm::kOneShot, call.shape.root);
   call.algorithm = Algorithm::kOneShot;
   call.sign();
-  const bool is_packet = bytes <= comm.selection.limits().packet_up_to;
+  const bool is_packet = bytes <= method.limits.packet_up_to;
   if (comm.size > 1) comm.executor.note_use(is_packet ? MessageKind::kPacket : MessageKind::kStaged);
   const host::Kernels& kernels = *comm.options.kernels;
   const Binding& binding = call.binding;

@@ -1,9 +1,19 @@
 #include "runtime/communicator.h"
 
+#include "kernels/host/float_environment.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/cuda/watchdog.h"
 
 namespace sennit {
+namespace {
+
+// A rank's rounding mode must not move a threshold.
+Selection select_alike(const Selection::Inputs& agreed) {
+  const host::DefaultFloatEnvironment environment;
+  return Selection(agreed);
+}
+
+}  // namespace
 
 Communicator* Communicator::create(Parts parts) {
   const auto comm = std::make_shared<Communicator>(std::move(parts));
@@ -14,14 +24,14 @@ Communicator* Communicator::create(Parts parts) {
 Communicator::Communicator(Parts parts)
     : rank(parts.rank),
       size(parts.agreed.ranks),
-      crowded(parts.agreed.crowded),
+      crowded(parts.agreed.ranks_per_cpu > 1),
       options(std::move(parts.options)),
       segment_(std::move(parts.segment)),
       owned_board_(std::move(parts.board)),
       board(*owned_board_),
-      selection(parts.agreed),
-      planner(*segment_, rank, std::move(parts.neighbours)),
-      executor({options.kernels, selection.limits(), slot_bytes(), &board.failure_word(), &board.own().borrowing}) {}
+      selection(select_alike(parts.agreed)),
+      planner(*segment_, rank, std::move(parts.neighbours), std::move(parts.ring)),
+      executor({options.kernels, slot_bytes(), &board.failure_word(), &board.own().borrowing}) {}
 
 Communicator::~Communicator() {
   if (attachment() == nullptr) return;

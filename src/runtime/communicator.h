@@ -39,6 +39,7 @@ class Communicator : public sennit_comm_s {
     std::shared_ptr<shm::Segment> segment;
     std::unique_ptr<Board> board;
     std::vector<shm::Neighbour> neighbours;
+    std::vector<int> ring;  // the ranks, in the order of the host's rings and trees
   };
   // It owns itself until close().
   static Communicator* create(Parts parts);

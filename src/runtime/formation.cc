@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
+#include "runtime/ring_order.h"
+#include "runtime/table_agreement.h"
 #include "topology/host.h"
 #include "transport/cuda/card.h"
 
@@ -27,6 +30,7 @@ struct Hello {
   Token process;
   uint64_t process_token_address = 0;  // for peers to try reading
   HostShare host;
+  TableNote table;
   Ticket segment;  // rank 0's
   Outcome outcome;
 };
@@ -49,6 +53,7 @@ void require_same_choice(const Setting& setting, int first, int rank, int other)
 
 void require_agreement(const std::vector<Hello>& hellos) {
   const Hello& first = hellos[0];
+  std::vector<TableNote> tables;
   for (int rank = 0; rank < static_cast<int>(hellos.size()); ++rank) {
     const Hello& hello = hellos[rank];
     if (hello.version != first.version) {
@@ -70,7 +75,22 @@ void require_agreement(const std::vector<Hello>& hellos) {
     require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
     require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
     require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
+    tables.push_back(hello.table);
   }
+  require_same_table(tables);
+}
+
+// How many ranks take turns on a CPU.
+int ranks_per_cpu(std::span<const HostShare> hosts) {
+  if (!is_crowded(hosts)) return 1;
+  decltype(HostShare::cpus) all;
+  double quota = INFINITY;
+  for (const HostShare& host : hosts) {
+    all |= host.cpus;
+    if (host.cpu_quota != 0) quota = std::min(quota, std::ceil(host.cpu_quota));
+  }
+  const size_t cpus = std::max<size_t>(1, static_cast<size_t>(std::min(quota, static_cast<double>(all.count()))));
+  return std::max(2, static_cast<int>((hosts.size() + cpus - 1) / cpus));
 }
 
 // Reading a known value also catches a pid that means another process in this namespace.
@@ -101,7 +121,11 @@ class Formation {
  public:
   // `parent` may be null.
   Formation(int rank, int size, const Board* parent)
-      : rank_(rank), size_(size), parent_(parent), layout_(size, Board::bytes_for(size) + gpu::cards_bytes(size)) {
+      : rank_(rank),
+        size_(size),
+        parent_(parent),
+        ring_offset_(Board::bytes_for(size) + gpu::cards_bytes(size)),
+        layout_(size, ring_offset_ + RingOrder::bytes_for(size)) {
     parts_.rank = hello_.rank = rank;
     hello_.size = size;
   }
@@ -121,14 +145,25 @@ class Formation {
 
     Selection::Inputs& inputs = parts_.agreed;
     inputs.can_read_processes = inputs.can_read_processes && all_can_read(readies, parts_.options, rank_);
+    inputs.tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kHost, rank_, size_);
+    parts_.options.gpu_tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kCuda, rank_, size_);
+    parts_.ring = ring_order().read();
+    const bool crowded = inputs.ranks_per_cpu > 1;
     log(LogLevel::kInfo, "rank {} of {} is ready: shared memory, {} arithmetic, {} KiB slots{}.", rank_, size_,
-        parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
-        inputs.crowded ? ", more ranks than CPUs" : "");
-    if (inputs.crowded && parent_ == nullptr) spread_out(rank_);
+        parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10, crowded ? ", more ranks than CPUs" : "");
+    if (crowded && parent_ == nullptr) spread_out(rank_);
     return Communicator::create(std::move(parts_));
   }
 
  private:
+  RingOrder ring_order() const { return {parts_.segment->front() + ring_offset_, size_}; }
+
+  // A child does not look only to warn, as its parent has, since every rank may be the first of some child.
+  bool judges_table(const tuning::Table* table) const {
+    if (rank_ != 0 || table == nullptr) return false;
+    return parent_ == nullptr || table->find(tuning::Memory::kHost, size_) || table->find(tuning::Memory::kCuda, size_);
+  }
+
   void prepare(Options options) {
     hello_.pid = getpid();
     hello_.algorithm = choice_of(options.algorithm);
@@ -139,6 +174,7 @@ class Formation {
     hello_.process = process_token();
     hello_.process_token_address = reinterpret_cast<uint64_t>(&process_token());
     hello_.host = HostShare::detect();
+    hello_.table = TableNote::of(options, judges_table(options.table.get()));
     parts_.options = std::move(options);
     if (rank_ != 0) return;
     file_ = create_shared_memory("sennit", layout_.total_bytes);
@@ -162,20 +198,23 @@ class Formation {
       hosts.push_back(hello.host);
       may_read &= hello.may_read_processes;
     }
-    parts_.agreed = {size_,
-                     is_crowded(hosts),
-                     may_read,
-                     layout_.slot_bytes,
-                     hosts[0].cache_bytes,
-                     options.algorithm,
-                     options.protocol,
-                     options.check_pointers};
+    if (rank_ == 0) ring_order().publish(hosts);
+    parts_.agreed = {.ranks = size_,
+                     .ranks_per_cpu = ranks_per_cpu(hosts),
+                     .can_read_processes = may_read,
+                     .slot_bytes = layout_.slot_bytes,
+                     .cache_bytes = hosts[0].cache_bytes,
+                     .algorithm = options.algorithm,
+                     .protocol = options.protocol,
+                     .round_once = options.round_once,
+                     .checks_pointers = options.check_pointers};
     return may_read ? probe_reading(hellos_) : 0;
   }
 
   const int rank_;
   const int size_;
   const Board* const parent_;
+  const size_t ring_offset_;  // in the segment
   const shm::Segment::Layout layout_;
   Descriptor file_;
   std::optional<Offer> offer_;

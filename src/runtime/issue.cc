@@ -26,9 +26,11 @@ void plan_call(Call& call) {
   Communicator& comm = *call.comm;
   const CallShape& shape = call.shape;
   Binding& binding = call.binding;
-  call.algorithm = comm.selection.algorithm(shape);
+  const Selection::Method& method = comm.selection.method(shape);
+  call.algorithm = method.algorithm;
   call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
-  binding.chunk_bytes = comm.selection.chunk_bytes(call.plan->widest_span);
+  binding.chunk_bytes = method.chunk_bytes(call.plan->widest_span);
+  binding.limits = &method.limits;
   cut_arrays(shape, call.plan->blocks, binding);
   comm.windows.locate(binding.input);
   comm.windows.locate(binding.output);

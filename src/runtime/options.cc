@@ -50,6 +50,8 @@ Options Options::read(const sennit_config* config) {
   }
   read_choice(kLogSetting);
   warn_of_unknown_variables();
+  const char* table_path = variable(kTuningFileSetting.name);
+  const std::string table_name = table_path ? fmt::format("{}=\"{}\"", kTuningFileSetting.name, table_path) : "";
   return {.name = given.name != nullptr ? given.name : "",
           .timeout_seconds = read_seconds(kTimeoutSetting, given.timeout_seconds),
           .algorithm = read_forced<Algorithm>(kAlgorithmSetting, given.algorithm),
@@ -63,7 +65,9 @@ Options Options::read(const sennit_config* config) {
           .cuda_p2p = read_choice(kCudaP2pSetting) == 1,
           .cuda_graph_mixing = read_choice(kCudaGraphMixingSetting) == 1,
           .check_pointers = read_choice(kCheckPointersSetting) == 1,
-          .round_once = read_choice(kRoundOnceSetting) == 1};
+          .round_once = read_choice(kRoundOnceSetting) == 1,
+          .table = table_path ? std::make_shared<tuning::Table>(tuning::read_table(table_path, table_name)) : nullptr,
+          .table_name = table_name};
 }
 
 }  // namespace sennit

@@ -1,12 +1,14 @@
 // A caller's config with the variables laid over it, checked.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "collectives/choice.h"
 #include "kernels/host/arithmetic.h"
 #include "protocol/link_memory.h"
+#include "runtime/tuning/table.h"
 
 namespace sennit {
 
@@ -27,8 +29,10 @@ struct Options {
   bool cuda_p2p = true;
   bool cuda_graph_mixing = true;
   bool check_pointers = false;
-  bool round_once = true;  // 8- and 16-bit floats keep to the algorithms that do
-  Tuning gpu_tuning{};     // settled while the communicator forms; empty without a table
+  bool round_once = true;                      // 8- and 16-bit floats keep to the algorithms that do
+  std::shared_ptr<const tuning::Table> table;  // null if there is none
+  std::string table_name;                      // for messages
+  Tuning gpu_tuning{};                         // settled while the communicator forms; empty without a table
 };
 
 // Throws unless `given` could be the size of some release's struct, the first of which had `first_size` bytes.

@@ -6,11 +6,8 @@
 
 namespace sennit {
 
-Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours)
-    : segment_(segment),
-      rank_(rank),
-      neighbours_(std::move(neighbours)),
-      graph_(RankGraph::in_rank_order(static_cast<int>(neighbours_.size()))) {}
+Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, std::vector<int> ring)
+    : segment_(segment), rank_(rank), neighbours_(std::move(neighbours)), graph_(std::move(ring)) {}
 
 Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   const Schedule schedule = make_schedule(algorithm, collective, {graph_, rank_, root});

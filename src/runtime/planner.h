@@ -15,7 +15,7 @@ namespace sennit {
 // Used by the thread that issues calls. Making a plan does not disturb one that another thread is running.
 class Planner {
  public:
-  Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours);
+  Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, std::vector<int> ring);
 
   // `root` is 0 for a collective that has none.
   Plan& plan(Collective collective, Algorithm algorithm, int root) {

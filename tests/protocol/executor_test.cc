@@ -21,9 +21,10 @@ TEST(Executor, GettingPastOneOfAMovesLinksIsProgress) {
   move.writes_output = move.folds = true;
   move.receives = {{&near[0], 0}, {&near[1], 1}};
   std::byte sum{}, addends[] = {std::byte{2}, std::byte{3}};
-  const Binding binding{.input = {}, .output = Buffer::one_block(&sum, 1), .chunk_bytes = 64};
+  const ProtocolLimits limits{kCellBytes, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+  const Binding binding{.input = {}, .output = Buffer::one_block(&sum, 1), .chunk_bytes = 64, .limits = &limits};
   std::atomic<uint32_t> failure{0}, borrowing{0};
-  Executor executor({supported_kernels()[0], {kCellBytes, SIZE_MAX, SIZE_MAX, SIZE_MAX}, 64, &failure, &borrowing});
+  Executor executor({supported_kernels()[0], 64, &failure, &borrowing});
 
   EXPECT_EQ(executor.advance(plan, binding, 0), Progress::kStalled);
   far[0].send_packet(1, &addends[0], 1);

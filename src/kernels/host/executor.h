@@ -32,7 +32,6 @@ class Executor {
  public:
   struct Setup {
     const Kernels* kernels;
-    ProtocolLimits limits;
     size_t slot_bytes;
     const std::atomic<uint32_t>* failure;  // non-zero once the communicator has failed
     // Set while this rank touches a lender's memory, and never newly set after a failure. A lender that fails waits for

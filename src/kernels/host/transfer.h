@@ -27,9 +27,9 @@ class Executor::Transfer {
       lane.cursor.more |= offset_ + binding.chunk_bytes < length;
     }
     signature_ = binding.signature + block_bytes_;
-    is_packet_ = bytes_ <= setup_.limits.packet_up_to;
+    is_packet_ = bytes_ <= binding_.limits->packet_up_to;
     cells_ = is_packet_ ? Link::cells_for(bytes_) : 1;
-    shares_ = move_.outbox != nullptr && !is_packet_ && block_bytes_ >= setup_.limits.share_from &&
+    shares_ = move_.outbox != nullptr && !is_packet_ && block_bytes_ >= binding_.limits->share_from &&
               std::none_of(move_.sends.begin(), move_.sends.end(), [&](const BoundLink& send) { return lends(send); });
   }
 
@@ -98,7 +98,7 @@ class Executor::Transfer {
   bool lends(const BoundLink& send) const {
     if (send.loan == Loan::kNever || (send.loan == Loan::kOutOfPlace && binding_.in_place) || scales()) return false;
     const bool mapped = binding_.input.window_shift != 0 || send.link->peer().shares_process;
-    return block_bytes_ >= (mapped ? setup_.limits.lend_mapped_from : setup_.limits.lend_copied_from);
+    return block_bytes_ >= (mapped ? binding_.limits->lend_mapped_from : binding_.limits->lend_copied_from);
   }
   Address address_in(const Buffer& buffer, const Peer& peer) const {
     const auto address = reinterpret_cast<uint64_t>(chunk_in(buffer, 0));
