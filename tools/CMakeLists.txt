@@ -10,7 +10,7 @@ target_link_libraries(sennit_bench_pattern PUBLIC sennit_headers)
 add_executable(sennit_command
   main.cc command_line.cc settings_text.cc values.cc
   bench/bench.cc bench/buffer.cc bench/cases.cc bench/collective.cc bench/job.cc bench/measure.cc bench/start.cc
-  bench/team.cc bench/trial.cc
+  bench/setup.cc bench/team.cc bench/trial.cc
   launch/cores.cc launch/environment.cc launch/launch.cc launch/process_tree.cc launch/signals.cc launch/spawn.cc
   launch/supervisor.cc
   report/chart.cc report/json.cc report/plot.cc report/report.cc report/table.cc)

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <climits>
 
+#include "bench/setup.h"
 #include "failure.h"
 #include "report/report.h"
 #include "values.h"
@@ -23,7 +24,16 @@ CLI::Option* add_value(CLI::App& app, const std::string& names, const char* plac
   return app.add_option(names, callback, help)->type_name(placeholder)->take_last();
 }
 
-int parse_ranks(Flag flag) { return static_cast<int>(parse_whole_number(flag, 1, kMaxLocalRanks)); }
+// One without help is hidden.
+void add_options(CLI::App& app, const std::vector<Option>& options) {
+  for (const Option& option : options) {
+    const auto set = [option] { option.store({option.names, ""}); };
+    CLI::Option* added = option.placeholder != nullptr
+                             ? add_value(app, option.names, option.placeholder, option.help, option.store)
+                             : app.add_flag_callback(option.names, set, option.help);
+    if (option.help.empty()) added->group("");
+  }
+}
 
 CLI::App* add_run(CLI::App& parent, LaunchOptions& o) {
   CLI::App& app = *parent.add_subcommand("run", "Start ranks of a program on this machine, with torchrun's variables");
@@ -66,14 +76,7 @@ CLI::App* add_bench(CLI::App& parent, BenchOptions& o) {
          },
          collective_names())
       ->type_name("");
-  add_value(app, "--device", "cuda|host", "Where the buffers are (default: cuda, if there is a GPU)",
-            [&](Flag f) { o.device = parse_device(f); });
-  add_value(app, "--ranks", "N", "How many ranks to start (default: one for each GPU; on the host, 2 to 8)",
-            [&](Flag f) { o.ranks = parse_ranks(f); });
-  add_value(app, "-g,--ngpus", "N", "Ranks in each process, issued in one group (default: 1)",
-            [&](Flag f) { o.ranks_per_process = parse_ranks(f); });
-  add_value(app, "--bind", "core|none|auto", "Give each rank one CPU; auto: if there are enough (default: auto)",
-            [&](Flag f) { o.binding = parse_binding(f); });
+  add_options(app, placement_flags(o));
   add_sweep_flags(app, o);
   add_value(app, "-n,--iters", "N", "Timed calls (default: enough for a stable time)",
             [&](Flag f) { o.iterations = parse_whole_number(f, 1, kMaxIterations); });
@@ -90,17 +93,13 @@ CLI::App* add_bench(CLI::App& parent, BenchOptions& o) {
     if (!f.text.ends_with(".svg")) throw usage_error("--plot cannot be '{}'. Give a name that ends in .svg.", f.text);
     o.plot_path = f.text;
   });
-  app.add_flag(kOwnRankFlag, o.is_own_rank)->group("");
   app.footer("Example: sennit bench all_reduce --ranks 2 -b 8 -e 64M -f 2");
   return &app;
 }
 
 void check_together(const BenchOptions& o) {
   if (!o.collective) throw usage_error("bench needs a collective: one of {}.", collective_names());
-  if (o.ranks && o.ranks_per_process && *o.ranks % *o.ranks_per_process != 0) {
-    throw usage_error("--ranks {} counts the ranks of all processes, so it must be a multiple of --ngpus {}.", *o.ranks,
-                      *o.ranks_per_process);
-  }
+  check_placement(o);
   if (o.graph_launches > 0 && (o.fresh || o.device == Device::kHost)) {
     throw usage_error("--cudagraph does not go with {}. Drop one of them.", o.fresh ? "--fresh" : "--device host");
   }
@@ -108,18 +107,7 @@ void check_together(const BenchOptions& o) {
 
 void add_subcommand(CLI::App& parent, const Subcommand& subcommand) {
   CLI::App& app = *parent.add_subcommand(subcommand.name, subcommand.summary);
-  for (const Option& option : subcommand.options) {
-    if (option.placeholder != nullptr) {
-      add_value(app, option.names, option.placeholder, option.help, option.store);
-    } else {
-      app.add_flag_callback(
-          option.names,
-          [&option] {
-            option.store({option.names, ""});
-          },
-          option.help);
-    }
-  }
+  add_options(app, subcommand.options);
   app.footer("Example: " + subcommand.example);
 }
 

@@ -20,6 +20,7 @@ struct Flag {
 size_t parse_whole_number(Flag flag, size_t least, size_t most, std::string_view remark = "");
 // A number, perhaps with a fraction and a binary suffix: 4096, 4K, 1.5M, 2GiB.
 size_t parse_bytes(Flag flag);
+inline int parse_ranks(Flag flag) { return static_cast<int>(parse_whole_number(flag, 1, kMaxLocalRanks)); }
 double parse_seconds(Flag flag);
 Binding parse_binding(Flag flag);
 Device parse_device(Flag flag);

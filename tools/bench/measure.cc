@@ -27,11 +27,6 @@ struct Timing {
   size_t calls;    // that the figure rests on
 };
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 // The calls of all of this process's ranks.
 struct Subject {
   const Job& job;
@@ -144,6 +139,11 @@ void record_method(const Team& team, Measurement& result) {
 
 }  // namespace
 
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
 Measurement measure(const Job& job, const Team& team, const BenchOptions& options, const Case& row,
                     std::span<Trial> trials) {
   const Subject subject{job, team, trials};
@@ -173,6 +173,11 @@ Measurement measure(const Job& job, const Team& team, const BenchOptions& option
   const std::vector<size_t> all = job.gather(&wrong);
   result.wrong = std::accumulate(all.begin(), all.end(), size_t{0});
   return result;
+}
+
+double time_again(const Job& job, const Team& team, const BenchOptions& options, const Case& row,
+                  std::span<Trial> trials) {
+  return time_calls({job, team, trials}, options, row).seconds;
 }
 
 }  // namespace sennit::command

@@ -19,7 +19,7 @@ struct BenchOptions {
   std::optional<int> ranks_per_process;
   std::optional<int> ranks;
   std::optional<Binding> binding;
-  bool is_own_rank = false;  // started by `sennit bench` itself, which has dealt with the two above
+  bool is_own_rank = false;  // started by the command itself, which has dealt with the two above
 
   std::optional<size_t> min_bytes;
   std::optional<size_t> max_bytes;

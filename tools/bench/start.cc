@@ -10,6 +10,7 @@
 #include "bench/gpu.h"
 #include "failure.h"
 #include "launch/cores.h"
+#include "launch/environment.h"
 
 namespace sennit::command {
 namespace {
@@ -33,13 +34,11 @@ int count_gpus_apart() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
-}  // namespace
-
-int start_ranks(const BenchOptions& options, const std::vector<std::string>& arguments) {
+int start_ranks(const char* subcommand, const BenchOptions& options, const std::vector<std::string>& arguments) {
   LaunchOptions job;
   job.binding = options.binding.value_or(Binding::kAuto);
   job.program_explains_failures = true;
-  job.program = {own_path(), "bench", kOwnRankFlag};
+  job.program = {own_path(), subcommand, kOwnRankFlag};
   if (options.ranks || options.ranks_per_process) {
     job.ranks = options.ranks ? *options.ranks / options.ranks_per_process.value_or(1) : 1;
   } else {
@@ -48,8 +47,37 @@ int start_ranks(const BenchOptions& options, const std::vector<std::string>& arg
     // One rank would measure a copy, and two processes would take turns on the GPU.
     if (gpus == 1) job.program.emplace_back("--ngpus=2");
   }
-  job.program.insert(job.program.end(), std::find(arguments.begin(), arguments.end(), "bench") + 1, arguments.end());
+  job.program.insert(job.program.end(), std::find(arguments.begin(), arguments.end(), subcommand) + 1, arguments.end());
   return launch(job);
+}
+
+int run_as_rank(const std::function<void(const Job&)>& body) {
+  const Job job;
+  // Rank 0 reports a closed pipe as an error of the whole job, instead of dying among peers that then blame it.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    body(job);
+    return 0;
+  } catch (const Failure& failure) {
+    print_error(failure.what());
+    return failure.exit_status();
+  }
+}
+
+}  // namespace
+
+int run_on_ranks(const char* subcommand, const BenchOptions& options, const std::vector<std::string>& arguments,
+                 const std::function<void(const Job&)>& body) {
+  if (options.is_own_rank) return run_as_rank(body);
+  const std::optional<Placement> placement = placement_from_environment();
+  // A job of one, such as an interactive shell under srun, may well start ranks of its own.
+  if (!placement || (placement->size == 1 && options.ranks)) return start_ranks(subcommand, options, arguments);
+  if (options.ranks || options.binding) {
+    const char* flag = options.ranks ? "--ranks" : "--bind";
+    throw usage_error("{0} applies to ranks that {1} starts, but a launcher has started these ({2}={3}). Drop {0}.",
+                      flag, subcommand, placement->size_variable, placement->size);
+  }
+  return run_as_rank(body);
 }
 
 }  // namespace sennit::command

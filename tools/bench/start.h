@@ -1,11 +1,14 @@
 // Starting the benchmark's processes where no launcher has.
 #pragma once
 
+#include "bench/job.h"
 #include "bench/options.h"
 
 namespace sennit::command {
 
-// `arguments` are the command's own, for the processes to repeat. Returns the job's exit status.
-int start_ranks(const BenchOptions& options, const std::vector<std::string>& arguments);
+// Runs `body` if this process is a rank, and otherwise starts ranks that repeat the command's `arguments`. Returns the
+// exit status.
+int run_on_ranks(const char* subcommand, const BenchOptions& options, const std::vector<std::string>& arguments,
+                 const std::function<void(const Job&)>& body);
 
 }  // namespace sennit::command

@@ -12,9 +12,9 @@ Team::Team(const Job& job, int size, int gpus) {
   });
   // On GPUs the job's own calls stay apart, where they cannot make a measured call wait.
   if (size > 1 || gpus > 0) form_communicator(job);
-  if (gpus > 0)
-    together([&](size_t i) { return sennit_comm_attach_cuda(members_[i].comm, members_[i].gpu->device()); });
 }
+
+Team::Team(const Job& job, const Team& like) : gpus_(like.gpus_), members_(like.members_) { form_communicator(job); }
 
 void Team::form_communicator(const Job& job) {
   sennit_unique_id id{};
@@ -24,6 +24,8 @@ void Team::form_communicator(const Job& job) {
   config.name = "bench";
   together([&](size_t i) { return sennit_comm_init_rank(&members_[i].comm, ranks(), id, members_[i].rank, &config); });
   for (const Member& member : members_) own_comms_.emplace_back(member.comm);
+  if (!gpus_.empty())
+    together([&](size_t i) { return sennit_comm_attach_cuda(members_[i].comm, members_[i].gpu->device()); });
 }
 
 void Team::synchronize() const {

@@ -28,6 +28,8 @@ class Team {
   // Collective. Each process has `size` consecutive ranks. A rank takes the GPU of its number modulo `gpus`, or host
   // memory if there are none.
   Team(const Job& job, int size, int gpus);
+  // Collective. The same ranks, GPUs and streams, on a new communicator.
+  Team(const Job& job, const Team& like);
 
   std::span<const Member> members() const { return members_; }
   int ranks() const { return members_[0].ranks; }
@@ -55,7 +57,7 @@ class Team {
   };
   void form_communicator(const Job& job);
 
-  std::vector<std::unique_ptr<Gpu>> gpus_;
+  std::vector<std::shared_ptr<Gpu>> gpus_;
   std::vector<std::unique_ptr<sennit_comm_s, Destroy>> own_comms_;
   std::vector<Member> members_;
 };
