@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "report/words.h"
+#include "topology/files/fields.h"
 
 namespace sennit::command {
 
@@ -13,7 +14,7 @@ JsonText::JsonText(double value) {
 }
 
 JsonText::JsonText(const std::string& value) : text_(1, '"') {
-  for (const char c : printable(value)) {
+  for (const char c : topo::printable(value, value.size())) {
     if (c == '"' || c == '\\') text_ += '\\';
     text_ += c;
   }

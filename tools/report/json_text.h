@@ -17,7 +17,7 @@ class JsonText {
   JsonText(bool value) : text_(value ? "true" : "false") {}
   JsonText(std::integral auto value) : text_(std::to_string(value)) {}
   JsonText(double value);              // to ten digits; null unless it is finite
-  JsonText(const std::string& value);  // as printable() leaves it
+  JsonText(const std::string& value);  // with '?' for control characters and for what is not UTF-8
   JsonText(const char* value) : JsonText(std::string(value)) {}
 
   static JsonText object(const Members& members);

@@ -3,44 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace sennit::command {
 namespace {
 
 bool continues_a_character(char byte) { return (byte & 0xc0) == 0x80; }
 
-// The bytes of the first character, or 0 if it cannot be shown.
-size_t printable_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return first >= ' ' && first != 0x7f ? 1 : 0;
-  const size_t length = std::countl_one(first);
-  if (length < 2 || length > std::min<size_t>(4, text.size())) return 0;
-  char32_t code = first & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!continues_a_character(byte)) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr char32_t kLeast[] = {0, 0, 0xa0, 0x800, 0x10000};
-  constexpr std::pair<char32_t, char32_t> kUnfit[] = {
-      {0x2028, 0x202e}, {0x2066, 0x2069}, {0xd800, 0xdfff}, {0xfffe, 0xffff}, {0x110000, 0x1fffff}};
-  for (const auto& [low, high] : kUnfit) {
-    if (code >= low && code <= high) return 0;
-  }
-  return code >= kLeast[length] ? length : 0;
-}
-
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string safe;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    safe += length == 0 ? "?" : text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return safe;
-}
 
 size_t width_of(std::string_view text) {
   return text.size() - std::count_if(text.begin(), text.end(), continues_a_character);

@@ -7,9 +7,6 @@
 
 namespace sennit::command {
 
-// Puts '?' for each control character, change of direction, and byte that is not UTF-8.
-std::string printable(std::string_view text);
-
 size_t width_of(std::string_view text);
 // Ends in "..." if it was wider than `width`, which is at least 3.
 std::string shortened(const std::string& text, size_t width);

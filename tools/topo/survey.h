@@ -1,0 +1,56 @@
+// All that `sennit topo` finds out about a machine, and the forms in which it shows that. docs/topo.md is the manual.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topo/warnings.h"
+#include "topology/rings.h"
+
+namespace sennit::command::view {
+
+// The GPUs that are nearest to one port. On each machine they reach their counterparts through it.
+struct Rail {
+  topo::PortId port;
+  std::vector<int> gpus;
+};
+
+// GPUs and NICs are nodes. The machine must outlive it.
+struct Survey {
+  Survey(const topo::Machine& surveyed, std::vector<int> chosen_gpus, int machine_count);
+
+  const topo::Machine& machine;
+  topo::Routes routes;
+  std::vector<int> gpus;  // those that were asked for
+  int machines;           // like this one, which the rings pass through
+  topo::Rings rings;      // none without a GPU
+  std::vector<Rail> rails;
+  std::vector<Warning> warnings;
+
+  bool is_chosen(int gpu) const;
+  bool has_nvswitch() const;
+  // Whether the rings cross any link.
+  bool has_traffic() const { return rings.total.gbps > 0; }
+  // Those that a table shows: the ones with RDMA if there are any, else all that are not virtual.
+  std::vector<int> main_nics() const;
+  // GPUs' numbers, from the first to the last.
+  std::vector<int> order_of(const topo::Ring& ring) const;
+
+  // The number of the GPU through whose memory the ring leaves the machine, if that is not its last.
+  std::optional<int> relay_of(const topo::Ring& ring) const;
+
+  // "8 GPUs (V100) with NVLink, 4 NICs, 2 NUMA nodes".
+  std::string contents() const;
+  // "132 GB/s in all, 100% of the cut bound of 132 GB/s".
+  std::string ring_total() const;
+};
+
+std::string terminal_text(const Survey& survey);
+std::string matrix_text(const Survey& survey);
+std::string json_text(const Survey& survey);
+std::string svg_picture(const Survey& survey);
+
+inline constexpr size_t kColumns = 100;
+
+}  // namespace sennit::command::view

@@ -1,0 +1,139 @@
+#include "topo/warnings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/words.h"
+#include "topo/describe.h"
+#include "topo/survey.h"
+
+namespace sennit::command::view {
+namespace {
+
+bool are_same_model(const topo::Node& a, const topo::Node& b) {
+  return a.device_id == b.device_id && gpu_model(a) == gpu_model(b) && !b.gpu.is_mig;
+}
+
+// No source but the driver tells of a link that is down, so a GPU with fewer than its like must have lost some. But
+// part of a healthy mesh, as a container sees it, is uneven too. Such parts give themselves away by an odd number of
+// GPUs, by an odd number of NVLinks on the best, which no GPU is built with, or by having few that good.
+int usual_lanes(const Survey& survey, int gpu) {
+  const topo::Machine& machine = survey.machine;
+  std::vector<int> lanes;
+  for (const int other : machine.all_of(NodeKind::kGpu)) {
+    if (are_same_model(machine.nodes[gpu], machine.nodes[other])) lanes.push_back(lanes_at(machine, other));
+  }
+  const int most = *std::max_element(lanes.begin(), lanes.end());
+  if (survey.has_nvswitch() || lanes.size() % 8 == 0) return most;
+  const size_t best = std::count(lanes.begin(), lanes.end(), most);
+  const bool is_odd = lanes.size() % 2 == 1 || (most % 2 == 1 && machine.nodes[gpu].gpu.gcn.empty());
+  return is_odd || 2 * best < lanes.size() ? 0 : most;
+}
+
+bool has_peer_over_pcie(const Survey& survey, int gpu) {
+  return std::any_of(survey.gpus.begin(), survey.gpus.end(),
+                     [&](int peer) { return survey.routes.path(gpu, peer).distance > topo::Distance::kNvlink; });
+}
+
+// Whether the nearest NIC lies beyond a link between sockets, as far as one can tell.
+bool is_far(const Survey& survey, int gpu, int nic) {
+  if (survey.routes.path(gpu, nic).distance != topo::Distance::kSys) return false;
+  const auto package = [&](int node) { return survey.machine.nodes[survey.machine.cpu_of(node)].cpu.package; };
+  return package(gpu) < 0 || package(gpu) != package(nic);
+}
+
+}  // namespace
+
+std::string Warning::text() const { return fmt::format("{}: {}. {}", joined(devices), cause, remedy); }
+
+std::vector<Warning> check_gpus(const Survey& survey) {
+  std::vector<Warning> found;
+  for (const int node : survey.gpus) {
+    const auto warn = [&](const char* kind, const std::string& cause, const char* remedy) {
+      found.push_back({kind, cause, remedy, {node}, {}});
+    };
+    const topo::Gpu& gpu = survey.machine.nodes[node].gpu;
+    if (gpu.is_mig) {
+      warn("mig", "MIG is on, which shuts off NVLink and peer access",
+           "To use the whole GPU, run `nvidia-smi -i GPU -mig 0` as root.");
+      continue;
+    }
+    const int lanes = lanes_at(survey.machine, node);
+    if (gpu.dead_nvlinks > 0) {
+      warn("dead_nvlink", fmt::format("{} of {} NVLinks down", gpu.dead_nvlinks, gpu.dead_nvlinks + lanes),
+           "See `nvidia-smi nvlink --status` and the Xid errors in dmesg; if a reset does not help, have it serviced.");
+    } else if (const int usual = usual_lanes(survey, node); lanes < usual) {
+      const bool is_amd = !gpu.gcn.empty();
+      warn("missing_nvlink",
+           fmt::format("{}, where like GPUs have {}",
+                       lanes_phrase(is_amd ? topo::LinkKind::kXgmi : topo::LinkKind::kNvlink, lanes), usual),
+           is_amd
+               ? "Unless some GPUs are hidden, a link is down: see `rocm-smi --showtopo`."
+               : "Unless some GPUs are hidden, a link is down or a bridge is loose: see `nvidia-smi nvlink --status`.");
+    }
+    if (gpu.p2p == topo::Answer::kNo && has_peer_over_pcie(survey, node)) {
+      warn("no_peer_access", "no peer access over PCIe, so data goes through host memory",
+           "GeForce cards have none; on others, see `nvidia-smi topo -p2p r`, and the IOMMU and ACS settings.");
+    }
+  }
+  return found;
+}
+
+std::vector<Warning> check_network(const Survey& survey) {
+  const topo::Machine& machine = survey.machine;
+  std::vector<Warning> found;
+  for (const int nic : machine.all_of(NodeKind::kNic)) {
+    const std::vector<topo::Port>& ports = machine.nodes[nic].ports;
+    for (int place = 0; place < static_cast<int>(ports.size()); ++place) {
+      // Nearly every server has a spare Ethernet socket.
+      if (!ports[place].is_down || !topo::has_rdma(ports[place])) continue;
+      found.push_back(
+          {"port_down",
+           "the port is down, so nothing is routed through it",
+           "If it should be in use, check its cable, the switch's port and, on InfiniBand, the subnet manager.",
+           {nic},
+           {port_name(machine, {nic, place})}});
+    }
+  }
+  for (const int gpu : survey.gpus) {
+    const topo::PortId nearest = survey.routes.nearest_port(gpu);
+    if (nearest.node == topo::kNoNode) {
+      if (survey.machines == 1) continue;
+      found.push_back({"no_nic",
+                       "no NIC is known to be up, so there is no way to other machines",
+                       "Bring a port up, or give a file that lists the NICs.",
+                       {gpu},
+                       {}});
+    } else if (is_far(survey, gpu, nearest.node) &&
+               (survey.machines > 1 || topo::has_rdma(machine.nodes[nearest.node].ports[nearest.port]))) {
+      found.push_back({"far_from_nic",
+                       "every NIC is on another NUMA node, so traffic to other machines crosses between CPUs",
+                       "For jobs on several machines, prefer the other GPUs, or add a NIC nearby.",
+                       {gpu},
+                       {}});
+    }
+  }
+  return found;
+}
+
+std::vector<Warning> find_warnings(const Survey& survey) {
+  std::vector<Warning> merged;
+  for (const auto check : {check_gpus, check_pcie, check_network}) {
+    for (Warning& one : check(survey)) {
+      if (one.devices.empty()) one.devices = {survey.machine.label(one.nodes[0])};
+      const auto same = std::find_if(merged.begin(), merged.end(), [&](const Warning& known) {
+        return known.cause == one.cause && known.remedy == one.remedy;
+      });
+      if (same == merged.end()) {
+        merged.push_back(one);
+      } else {
+        same->nodes.push_back(one.nodes[0]);
+        same->devices.push_back(one.devices[0]);
+      }
+    }
+  }
+  return merged;
+}
+
+}  // namespace sennit::command::view
