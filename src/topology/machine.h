@@ -42,7 +42,7 @@ struct Cpu {
   std::string cpus;    // as "0-15,32-47"
   std::string arch;    // "x86_64", "arm64" or "ppc64"
   std::string vendor;  // as CPUID gives it: "GenuineIntel"
-  int family = 0;
+  int family = 0;      // with the extended part added, as 25 for Zen 3
   int model = 0;
   std::vector<Cache> caches;  // of the last level
   bool operator==(const Cpu&) const = default;

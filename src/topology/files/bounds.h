@@ -7,6 +7,8 @@ namespace sennit::topo {
 
 inline constexpr size_t kMostFileBytes = size_t{16} << 20;
 inline constexpr size_t kMostFileItems = 500'000;  // XML tags or JSON values
+inline constexpr size_t kMostAttributes = 64;
+inline constexpr size_t kMostAttributeBytes = 65536;
 inline constexpr int kMostNesting = 64;
 inline constexpr int kMostNodes = 4096;  // and as many ports
 inline constexpr int kMostGpus = 128;

@@ -1,6 +1,7 @@
 #include "topology/files/xml.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/text.h"
@@ -10,12 +11,23 @@
 namespace sennit::topo {
 namespace {
 
-struct DepthGauge : pugi::xml_tree_walker {
+// A look-up searches all of an element's attributes, so readers take linear time only if those are bounded.
+struct LimitChecker : pugi::xml_tree_walker {
+  explicit LimitChecker(const Xml& checked) : xml(checked) {}
+
   bool for_each(Element& element) override {
-    last = element;
-    return depth() < kMostNesting;
+    if (depth() >= kMostNesting) refuse_excess(xml.place(element), kMostNesting, "levels of nesting");
+    size_t count = 0;
+    for (const pugi::xml_attribute attribute : element.attributes()) {
+      if (++count > kMostAttributes) refuse_excess(xml.place(element), kMostAttributes, "attributes in a tag");
+      if (std::strlen(attribute.value()) > kMostAttributeBytes) {
+        refuse_excess(xml.place(element), kMostAttributeBytes, "bytes in an attribute");
+      }
+    }
+    return true;
   }
-  Element last;
+
+  const Xml& xml;
 };
 
 // Just past the last closing tag of a root that we know, so that a shell's prompt after it does no harm.
@@ -47,8 +59,8 @@ Xml::Xml(const Source& source, size_t start) : source_(source), start_(start) {
     refuse(source.place(start + result.offset), fmt::format("the XML is damaged ({})", result.description()),
            "Mend the tags there, or export the file again");
   }
-  DepthGauge gauge;
-  if (!document_.traverse(gauge)) refuse_excess(place(gauge.last), kMostNesting, "levels of nesting");
+  LimitChecker checker(*this);
+  document_.traverse(checker);
 }
 
 std::string Xml::place(Element element) const {
