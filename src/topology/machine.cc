@@ -1,6 +1,7 @@
 #include "topology/machine.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -26,6 +27,28 @@ int cpu_number(const std::vector<Node>& nodes, int node) {
 int Machine::add(Node node) {
   nodes.push_back(std::move(node));
   return static_cast<int>(nodes.size()) - 1;
+}
+
+void Machine::drop(const std::vector<bool>& is_absent) {
+  std::vector<bool> is_needed(is_absent.size());
+  std::erase_if(links, [&](const Link& link) { return is_absent[link.from] || is_absent[link.to]; });
+  for (const Link& link : links) is_needed[link.from] = is_needed[link.to] = true;
+  for (size_t at = is_absent.size(); at-- > 0;) {
+    const Node& node = nodes[at];
+    const bool only_joins =
+        node.kind == NodeKind::kHostBridge || node.kind == NodeKind::kPciSwitch || node.kind == NodeKind::kNvSwitch;
+    if (!only_joins) is_needed[at] = !is_absent[at];
+    if (is_needed[at] && node.parent != kNoNode) is_needed[node.parent] = true;
+  }
+  std::vector<int> renumbered;
+  for (Node& node : std::exchange(nodes, {})) {
+    if (node.parent != kNoNode) node.parent = renumbered[node.parent];
+    renumbered.push_back(is_needed[renumbered.size()] ? add(std::move(node)) : kNoNode);
+  }
+  for (Link& link : links) {
+    link.from = renumbered[link.from];
+    link.to = renumbered[link.to];
+  }
 }
 
 std::vector<int> Machine::all_of(NodeKind kind) const {

@@ -110,6 +110,8 @@ struct Machine {
   std::vector<std::string> remarks;  // what the source left out, and what was assumed instead
 
   int add(Node node);
+  // Removes the devices marked, by node, with their links, and the bridges and the NVSwitch that then join nothing.
+  void drop(const std::vector<bool>& is_absent);
   // In the list's order, except that GPUs come by index.
   std::vector<int> all_of(NodeKind kind) const;
   int find_bus_id(const std::string& bus_id) const;

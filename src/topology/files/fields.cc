@@ -113,6 +113,10 @@ bool is_cpu_list(std::string_view text) {
   return true;
 }
 
+std::string nccl_arch(std::string_view uname) {
+  return uname == "aarch64" ? "arm64" : uname.starts_with("ppc64") ? "ppc64" : printable(uname);
+}
+
 std::string printable(std::string_view text, size_t most_bytes) {
   std::string result;
   while (!text.empty()) {

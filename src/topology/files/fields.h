@@ -30,6 +30,9 @@ std::optional<std::vector<int>> parse_mask(std::string_view text);
 std::string to_cpu_list(const std::vector<int>& cpus);
 bool is_cpu_list(std::string_view text);
 
+// Cpu::arch, from the name that uname gives.
+std::string nccl_arch(std::string_view uname);
+
 // Valid UTF-8 without control characters, so that a file cannot drive a terminal. Longer text is cut.
 std::string printable(std::string_view text, size_t most_bytes = 40);
 

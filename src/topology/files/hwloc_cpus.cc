@@ -15,10 +15,6 @@ int small_number(std::string_view text, int fallback) {
   return number >= 0 && number <= 0xffff ? static_cast<int>(number) : fallback;
 }
 
-std::string nccl_arch(std::string_view uname) {
-  return uname == "aarch64" ? "arm64" : uname.starts_with("ppc64") ? "ppc64" : printable(uname);
-}
-
 }  // namespace
 
 HwlocCpus::HwlocCpus(const Xml& xml, Machine& machine) : xml_(xml), machine_(machine), owners_(kMostCpus, kNoNode) {

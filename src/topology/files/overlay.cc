@@ -53,7 +53,7 @@ class Overlay {
     }
     for (int node = 0; node < static_cast<int>(detected_.nodes.size()); ++node) place(node);
     add_detected_links();
-    drop(absent_nodes());
+    result_.drop(absent_nodes());
     return std::move(result_);
   }
 
@@ -133,29 +133,6 @@ class Overlay {
                                             missing.size(), name, is_believed ? "taken on trust" : "left out"));
     }
     return is_absent;
-  }
-
-  // With their links, and with the bridges and the NVSwitch if nothing is left for them to join.
-  void drop(const std::vector<bool>& is_absent) {
-    std::vector<bool> is_needed(is_absent.size());
-    std::erase_if(result_.links, [&](const Link& link) { return is_absent[link.from] || is_absent[link.to]; });
-    for (const Link& link : result_.links) is_needed[link.from] = is_needed[link.to] = true;
-    for (size_t at = is_absent.size(); at-- > 0;) {
-      const Node& node = result_.nodes[at];
-      const bool only_joins =
-          node.kind == NodeKind::kHostBridge || node.kind == NodeKind::kPciSwitch || node.kind == NodeKind::kNvSwitch;
-      if (!only_joins) is_needed[at] = !is_absent[at];
-      if (is_needed[at] && node.parent != kNoNode) is_needed[node.parent] = true;
-    }
-    std::vector<int> renumbered;
-    for (Node& node : std::exchange(result_.nodes, {})) {
-      if (node.parent != kNoNode) node.parent = renumbered[node.parent];
-      renumbered.push_back(is_needed[renumbered.size()] ? result_.add(std::move(node)) : kNoNode);
-    }
-    for (Link& link : result_.links) {
-      link.from = renumbered[link.from];
-      link.to = renumbered[link.to];
-    }
   }
 
   const Machine& detected_;
