@@ -25,11 +25,11 @@ int place_gpu(Machine& machine, const Sysfs& sysfs, const Node& told) {
   return place;
 }
 
-// Drivers before 460 do not say. As in NCCL, an end that shows nowhere is taken for a switch.
+// Old drivers do not say. As in NCCL, an end that shows nowhere is taken for a switch.
 nvml::RemoteKind kind_of_end(const Machine& machine, const Sysfs& sysfs, const NvlinkEnd& end) {
+  if (end.kind != nvml::kRemoteUnknown) return end.kind;
   const int node = machine.find_bus_id(end.bus_id);
   if (node != kNoNode && machine.nodes[node].kind == NodeKind::kGpu) return nvml::kRemoteGpu;
-  if (end.kind != nvml::kRemoteUnknown) return end.kind;
   const std::string pci_class = sysfs.text(pci_folder(end.bus_id) + "/class");
   if (pci_class.starts_with("0x03")) return nvml::kRemoteGpu;
   return pci_class == "0x068001" ? nvml::kRemoteCpu : nvml::kRemoteSwitch;
@@ -52,12 +52,12 @@ LanesByEnd follow_nvlinks(Machine& machine, const Sysfs& sysfs, const NvmlGpu& g
   LanesByEnd lanes;
   for (const NvlinkEnd& end : gpu.nvlinks) {
     const nvml::RemoteKind kind = kind_of_end(machine, sysfs, end);
-    if (kind == nvml::kRemoteGpu) ++lanes[machine.find_bus_id(end.bus_id)];
+    const int peer = machine.find_bus_id(end.bus_id);
+    if (kind == nvml::kRemoteGpu && peer != kNoNode && machine.nodes[peer].kind == NodeKind::kGpu) ++lanes[peer];
     if (kind == nvml::kRemoteCpu) ++lanes[machine.cpu_of(place)];
     // Beside direct links, an unknown end is a GPU outside the container.
     if (kind == nvml::kRemoteSwitch && (end.kind == kind || !has_direct_link)) ++lanes[the_nvswitch(machine)];
   }
-  lanes.erase(kNoNode);
   lanes.erase(place);
   return lanes;
 }

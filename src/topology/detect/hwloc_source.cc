@@ -77,7 +77,7 @@ Machine machine_from_hwloc(const char* library, bool with_devices) {
       machine = read_machine_file(path);
       machine.remarks.emplace_back("hwloc is missing or cannot load HWLOC_XMLFILE, so Sennit read it without hwloc.");
     } catch (const Error& error) {
-      machine.remarks = {fmt::format("HWLOC_XMLFILE is ignored: {}", error.what())};
+      machine.remarks = {fmt::format("HWLOC_XMLFILE is of no use, so correct it or unset it: {}", error.what())};
     }
   }
   return machine;

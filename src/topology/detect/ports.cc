@@ -78,6 +78,11 @@ void find_rdma_ports(PortsByFunction& found, Machine& machine, const Sysfs& sysf
   }
 }
 
+// Drivers say "unknown" as -1, some of them in 16 or 32 bits without a sign.
+double interface_gbps(double megabits) {
+  return megabits < 0 || megabits == 0xffff || megabits == 0xffffffff ? 0 : megabits / 8000;
+}
+
 void find_interfaces(PortsByFunction& found, const Sysfs& sysfs) {
   const PortsByFunction rdma = found;
   std::vector<Port> virtual_ones;
@@ -88,7 +93,7 @@ void find_interfaces(PortsByFunction& found, const Sysfs& sysfs) {
     // Beside an RDMA device, it is the same wire under another name.
     if (state.empty() || (flags & IFF_LOOPBACK) != 0 || (!function.empty() && rdma.contains(function))) continue;
     const Port port{.name = name,
-                    .gbps = std::max(0.0, sysfs.number(folder + "/speed")) / 8000,
+                    .gbps = interface_gbps(sysfs.number(folder + "/speed")),
                     .layer = LinkLayer::kEthernet,
                     .gdr = Answer::kNo,
                     .is_down = state != "up" && (state != "unknown" || (flags & IFF_UP) == 0),

@@ -15,7 +15,12 @@
 
 namespace sennit::topo {
 
-bool is_machine_described() { return variable("HWLOC_XMLFILE") != nullptr || variable("HWLOC_SYNTHETIC") != nullptr; }
+bool is_machine_described() {
+  // Launchers and administrators save the real machine's XML, and mark it so.
+  const char* is_real = variable("HWLOC_THISSYSTEM");
+  if (is_real != nullptr && std::atoi(is_real) != 0) return false;
+  return variable("HWLOC_XMLFILE") != nullptr || variable("HWLOC_SYNTHETIC") != nullptr;
+}
 
 Sysfs::Sysfs() {
   if (const char* root = variable("HWLOC_FSROOT")) {

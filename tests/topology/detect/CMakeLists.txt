@@ -1,4 +1,4 @@
-add_library(sennit_stand_in_machine STATIC hardware.cc stand_in_machine.cc)
+add_library(sennit_stand_in_machine STATIC hardware.cc stand_in_machine.cc system_writer.cc)
 target_include_directories(sennit_stand_in_machine PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(sennit_stand_in_machine PUBLIC sennit_detect)
 target_compile_options(sennit_stand_in_machine PRIVATE -O0)

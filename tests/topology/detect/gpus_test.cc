@@ -88,6 +88,19 @@ TEST(DetectedGpus, TellTheirDomainAndTheirLinkToTheCpu) {
   EXPECT_THAT(unmanaged.remarks, ElementsAre(HasSubstr("nvidia-fabricmanager")));
 }
 
+TEST(DetectedGpus, NvlinksMayLeadToTheCpu) {
+  Machine truth = read_fixture("two-rail.xml");
+  truth.links.clear();
+  for (const int gpu : truth.all_of(NodeKind::kGpu))
+    truth.links.push_back({LinkKind::kNvlink, gpu, truth.cpu_of(gpu), 3, 0});
+  const StandInMachine system(truth);
+  system.write("/sys/bus/pci/devices/fd00:00:00.0/class", "0x068001");
+  for (const Libraries& libraries : {kStandIns, kOldDriver}) {
+    EXPECT_THAT(links_of(detect(system, {}, libraries)),
+                ElementsAre("CPU0 - GPU0 x3", "CPU0 - GPU1 x3", "CPU1 - GPU2 x3", "CPU1 - GPU3 x3"));
+  }
+}
+
 TEST(DetectedGpus, PeerAccessOverPcieIsNotToldByAnNvlink) {
   Machine truth = read_fixture("pcie.xml");
   EXPECT_THAT(of_each_gpu(detect(StandInMachine(truth)), &Gpu::p2p), Each(Answer::kYes));

@@ -86,7 +86,7 @@ TEST(Detection, MakesDoWithAnyOneSource) {
   expect_same_devices(detect(system, no_pci), system.machine());
   const Machine damaged = detect(system, {{"HWLOC_XMLFILE", system.root() + "/sys/devices/system/node/online"}});
   expect_same_devices(damaged, system.machine());
-  EXPECT_THAT(damaged.remarks, ElementsAre(HasSubstr("HWLOC_XMLFILE is ignored")));
+  EXPECT_THAT(damaged.remarks, ElementsAre(HasSubstr("HWLOC_XMLFILE is of no use")));
 
   system.remove("/sys");
   const Machine only_nvml = detect(system, no_pci);

@@ -1,4 +1,5 @@
 #include "topology/detect/detecting.h"
+#include "topology/detect/sysfs.h"
 
 namespace sennit::topo::detect_tests {
 namespace {
@@ -40,7 +41,7 @@ TEST(DetectedPorts, ComeFromSysfsWhateverHoldsThem) {
   system.write("/sys/class/infiniband/mlx5_1/node_type", "7: unspecified");
   add_rdma_port(system, "/sys/devices/virtual/infiniband/rxe0/ports/1", "10 Gb/sec (1X QDR)", "4: ACTIVE");
   system.link("/sys/class/infiniband/rxe0", "/sys/devices/virtual/infiniband/rxe0");
-  add_interface(system, "/sys/devices/pci0000:00/0000:00:03.0/virtio2", "ens3", "unknown", "-1");
+  add_interface(system, "/sys/devices/pci0000:00/0000:00:03.0/virtio2", "ens3", "unknown", "4294967295");
   add_interface(system, "/sys/devices/pci0000:00/0000:00:14.0/usb1/1-1", "usb0", "down", "100");
   add_interface(system, "/sys/devices/virtual", "eth0", "up", "10000");
   add_interface(system, "/sys/devices/virtual", "docker0", "down", "-1");
@@ -53,6 +54,13 @@ TEST(DetectedPorts, ComeFromSysfsWhateverHoldsThem) {
                           "0000:a4:00.0 mlx5_1:1 200G rdma", " rxe0:1 10G roce virtual", " usb0:0 0.1G ethernet down",
                           " eth0:0 10G ethernet virtual", "0000:00:03.0 ens3:0 0G ethernet"));
   EXPECT_THAT(found.remarks, ElementsAre(HasSubstr("rdma-core")));
+}
+
+TEST(DetectedPorts, ASavedDescriptionOfTheRealMachineKeepsItsSysfs) {
+  const WithVariables described(Settings{{"HWLOC_SYNTHETIC", "pu:2"}});
+  EXPECT_FALSE(Sysfs().has("/sys/devices"));
+  const WithVariables real(Settings{{"HWLOC_THISSYSTEM", "1"}});
+  EXPECT_TRUE(Sysfs().has("/sys/devices"));
 }
 
 TEST(DetectedPorts, VerbsTellsWhichCanBeOpenedAndWhatSysfsHides) {
