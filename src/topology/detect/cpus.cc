@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "topology/detect/sources.h"
+#include "topology/files/fields.h"
 
 namespace sennit::topo {
 namespace {
@@ -24,8 +25,7 @@ Cache last_cache_of(const Sysfs& sysfs, int cpu) {
 std::string own_architecture() {
   utsname system{};
   uname(&system);
-  const std::string name = system.machine;
-  return name == "aarch64" ? "arm64" : name == "ppc64le" ? "ppc64" : name;
+  return nccl_arch(system.machine);
 }
 
 Node describe_numa_node(const Sysfs& sysfs, int numa, const std::string& list) {

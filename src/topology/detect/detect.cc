@@ -37,9 +37,9 @@ void add_source(Machine& machine, const char* source, const std::function<void(M
 
 // NVML shows the GPUs that this process may use, while sysfs shows all. It has no say on a machine of AMD's alone.
 void keep_gpus_of(const NvmlReport& nvml, Machine& machine) {
-  const int others = leave_out(machine, [&](const Node& node) {
+  const int others = leave_out(machine, NodeKind::kGpu, [&](const Node& node) {
     const auto is_this = [&](const NvmlGpu& gpu) { return gpu.node.bus_id == node.bus_id; };
-    return node.kind == NodeKind::kGpu && std::none_of(nvml.gpus.begin(), nvml.gpus.end(), is_this) &&
+    return std::none_of(nvml.gpus.begin(), nvml.gpus.end(), is_this) &&
            (node.vendor_id != kAmdVendor || !nvml.gpus.empty());
   });
   if (others == 0) return;
@@ -91,6 +91,13 @@ const char* topology_file(Machine& machine) {
 }
 
 }  // namespace
+
+int leave_out(Machine& machine, NodeKind kind, const std::function<bool(const Node&)>& is_unusable) {
+  std::vector<bool> is_absent(machine.nodes.size());
+  for (const int node : machine.all_of(kind)) is_absent[node] = is_unusable(machine.nodes[node]);
+  machine.drop(is_absent);
+  return static_cast<int>(std::count(is_absent.begin(), is_absent.end(), true));
+}
 
 Machine detect_machine(const Libraries& libraries) {
   const Sysfs sysfs;

@@ -114,9 +114,9 @@ void add_ports(Machine& machine, const Sysfs& sysfs, const char* verbs_library) 
   find_rdma_ports(found, machine, sysfs, verbs_library);
   find_interfaces(found, sysfs);
   if (sysfs.has("/sys/class/net")) {
-    leave_out(machine, [](const Node& node) { return node.kind == NodeKind::kNic && node.bus_id.empty(); });
-    const int unusable = leave_out(
-        machine, [&](const Node& node) { return node.kind == NodeKind::kNic && !found.contains(node.bus_id); });
+    leave_out(machine, NodeKind::kNic, [](const Node& node) { return node.bus_id.empty(); });
+    const int unusable =
+        leave_out(machine, NodeKind::kNic, [&](const Node& node) { return !found.contains(node.bus_id); });
     if (unusable != 0) {
       machine.remarks.push_back(
           fmt::format("This process has no interface on {} of the NICs, so they are left out.", unusable));

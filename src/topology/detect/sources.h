@@ -9,8 +9,8 @@
 
 namespace sennit::topo {
 
-// Takes out those devices, with their links and the switches that then lead nowhere. Returns the number of devices.
-int leave_out(Machine& machine, const std::function<bool(const Node&)>& is_unusable);
+// Drops those devices of that kind, and returns how many.
+int leave_out(Machine& machine, NodeKind kind, const std::function<bool(const Node&)>& is_unusable);
 
 // The NUMA nodes, with the PCIe tree if `with_devices`. It has no nodes if hwloc fails.
 Machine machine_from_hwloc(const char* library, bool with_devices);

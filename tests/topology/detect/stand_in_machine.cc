@@ -12,6 +12,11 @@
 namespace sennit::test {
 namespace {
 
+// A machine is some hundreds of files, which take five times as long on a busy disk.
+std::filesystem::path quick_folder() {
+  return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : std::filesystem::temp_directory_path();
+}
+
 std::filesystem::path with_its_folder(const std::filesystem::path& path) {
   std::filesystem::create_directories(path.parent_path());
   return path;
@@ -23,9 +28,7 @@ StandInMachine::StandInMachine(const std::string& topology_file)
     : StandInMachine(topo::read_machine_file(topology_file)) {}
 
 StandInMachine::StandInMachine(const topo::Machine& machine)
-    : machine_(as_hardware(machine)),
-      root_(std::filesystem::temp_directory_path() / "sennit-machine-XXXXXX"),
-      owner_(getpid()) {
+    : machine_(as_hardware(machine)), root_(quick_folder() / "sennit-machine-XXXXXX"), owner_(getpid()) {
   if (mkdtemp(root_.data()) == nullptr) fail_system("make a temporary folder");
   write("/hwloc.xml", write_system(*this));
   write("/machine.json", topo::to_json(machine_));
