@@ -34,7 +34,7 @@ class Graphs {
   const Capacity& capacity() const { return capacity_; }
   // Each of capacity().ring_count rings carries an equal share.
   RankGraph ring(int number) const;
-  // The rail on which a ring enters and leaves this rank's machine: a place in its Routes::usable_ports().
+  // The rail on which a ring enters and leaves this rank's machine, as Routes::rail() numbers them.
   // -1 if there is one machine.
   int rail(int number, int rank) const;
   // In ranks. On one machine the two trees lie over the first ring's positions, whatever `number` is. Otherwise each

@@ -64,36 +64,41 @@ std::vector<int> domains_of(const Cluster& cluster) {
   return domains;
 }
 
-// Both have an NVSwitch, and the shape's stands for both.
-void append_machine(IslandShape& shape, const Cluster::Kind& kind) {
+// In a domain every machine has an NVSwitch, and the first stands for all.
+void append_machine(IslandShape& shape, const Machine& machine, const std::vector<int>& gpus) {
   Machine& whole = shape.machine;
-  const int nvswitch = whole.all_of(NodeKind::kNvSwitch)[0];
-  int packages = 0;
-  for (const Node& node : whole.nodes) packages = std::max(packages, node.cpu.package + 1);
+  const std::vector<int> switches = whole.all_of(NodeKind::kNvSwitch);
+  std::map<int, int> packages;
   std::vector<int> moved;
-  for (Node node : kind.machine.nodes) {
+  for (Node node : machine.nodes) {
     if (node.parent != kNoNode) node.parent = moved[node.parent];
-    if (node.cpu.package >= 0) node.cpu.package += packages;
-    moved.push_back(node.kind == NodeKind::kNvSwitch ? nvswitch : whole.add(std::move(node)));
+    if (node.cpu.package >= 0) {
+      node.cpu.package = packages.try_emplace(node.cpu.package, std::ssize(whole.nodes)).first->second;
+    }
+    moved.push_back(node.kind == NodeKind::kNvSwitch && !switches.empty() ? switches[0] : whole.add(std::move(node)));
   }
-  for (Link link : kind.machine.links) {
+  for (Link link : machine.links) {
     link.from = moved[link.from];
     link.to = moved[link.to];
     whole.links.push_back(link);
   }
-  for (const int gpu : kind.gpus) shape.gpus.push_back(moved[gpu]);
+  for (const int gpu : gpus) shape.gpus.push_back(moved[gpu]);
 }
 
 IslandShape shape_of(const Cluster& cluster, const std::vector<int>& kinds, bool needs_port) {
-  IslandShape shape;
-  shape.machine = cluster.kinds[kinds[0]].machine;
-  shape.gpus = cluster.kinds[kinds[0]].gpus;
-  for (size_t at = 1; at < kinds.size(); ++at) append_machine(shape, cluster.kinds[kinds[at]]);
   const auto has_port = [](const Node& node) {
     return std::any_of(node.ports.begin(), node.ports.end(), [](const Port& port) { return !port.is_down; });
   };
-  shape.has_assumed_port = needs_port && std::none_of(shape.machine.nodes.begin(), shape.machine.nodes.end(), has_port);
-  if (shape.has_assumed_port) shape.machine = with_assumed_port(shape.machine, shape.gpus[0]);
+  IslandShape shape;
+  for (const int kind : kinds) {
+    const auto& [machine, gpus] = cluster.kinds[kind];
+    if (needs_port && std::none_of(machine.nodes.begin(), machine.nodes.end(), has_port)) {
+      shape.has_assumed_port = true;
+      append_machine(shape, with_assumed_port(machine, gpus[0]), gpus);
+    } else {
+      append_machine(shape, machine, gpus);
+    }
+  }
   return shape;
 }
 

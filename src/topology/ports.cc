@@ -11,16 +11,16 @@ constexpr int kWorthADetour = 3;
 
 int port_grade(const Port& port) { return port.is_virtual ? 0 : has_rdma(port) ? 2 : 1; }
 
+// Of the best grade that any port which is up has.
 std::vector<PortId> best_graded_ports(const Machine& machine) {
+  int best = -1;
+  for (const Node& node : machine.nodes) {
+    for (const Port& port : node.ports) best = port.is_down ? best : std::max(best, port_grade(port));
+  }
   std::vector<PortId> ports;
-  int best = 0;
   for (const int nic : machine.all_of(NodeKind::kNic)) {
     for (int at = 0; at < std::ssize(machine.nodes[nic].ports); ++at) {
-      const Port& port = machine.nodes[nic].ports[at];
-      if (port.is_down || port_grade(port) < best) continue;
-      if (port_grade(port) > best) ports.clear();
-      best = port_grade(port);
-      ports.push_back({nic, at});
+      if (port_grade(machine.nodes[nic].ports[at]) == best) ports.push_back({nic, at});
     }
   }
   return ports;
@@ -49,7 +49,12 @@ std::vector<PortId> nearest_of(const Routes& routes, int gpu, const std::vector<
 }  // namespace
 
 void Routes::find_ports() {
-  usable_ports_ = best_graded_ports(machine_);
+  const std::vector<PortId> graded = best_graded_ports(machine_);
+  for (int at = 0; at < std::ssize(graded); ++at) {
+    if (machine_.nodes[graded[at].node].ports[graded[at].port].is_down) continue;
+    usable_ports_.push_back(graded[at]);
+    rails_.push_back(at);
+  }
   if (usable_ports_.empty()) return;
   std::vector<int> gpus = machine_.all_of(NodeKind::kGpu);
   for (const int gpu : gpus) places_[gpu].near_ports = nearest_of(*this, gpu, usable_ports_);
@@ -69,6 +74,11 @@ void Routes::find_ports() {
     ++card_users[places_[id.node].slot];
     ++port_users[{id.node, id.port}];
   }
+}
+
+int Routes::rail(PortId port) const {
+  const auto found = std::find(usable_ports_.begin(), usable_ports_.end(), port);
+  return found == usable_ports_.end() ? -1 : rails_[found - usable_ports_.begin()];
 }
 
 const char* Routes::gpu_direct_obstacle(int gpu, PortId port) const {

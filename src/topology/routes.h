@@ -43,6 +43,7 @@ struct Wire {
   Kind kind = kUp;
   int a = 0;
   int b = 0;
+  bool is_port() const { return kind >= kSend; }
   auto operator<=>(const Wire&) const = default;
 };
 
@@ -97,9 +98,12 @@ class Routes {
   // 0 if they cross no link.
   Rate sustain(std::span<const Flow> flows) const;
 
-  // The ports that are up and of the best sort there is: RDMA, else Ethernet, else virtual. A port's place is its rail.
+  // The ports that are up and of the best sort there is: RDMA, else Ethernet, else virtual.
   const std::vector<PortId>& usable_ports() const { return usable_ports_; }
-  // Those of them that are nearest to the GPU, all equally.
+  // The port's number among those of that sort, the ones that are down included: alike machines wire equal numbers to
+  // one switch. -1 if it is not usable.
+  int rail(PortId port) const;
+  // Those usable ports that are nearest to the GPU, all equally.
   const std::vector<PortId>& near_ports(int gpu) const { return places_[gpu].near_ports; }
   // Of the usable ports; GPUs that are equally near to several are dealt out over them. kNoNode if there is none.
   PortId nearest_port(int gpu) const { return places_[gpu].nearest_port; }
@@ -140,6 +144,7 @@ class Routes {
   std::vector<Place> places_;
   std::map<std::pair<int, int>, int> gpu_links_;  // by their ends, the lesser first
   std::vector<PortId> usable_ports_;
+  std::vector<int> rails_;  // of each
 };
 
 }  // namespace sennit::topo

@@ -15,13 +15,13 @@ std::string pci_figures(const PciLink& link, const LinkRate& rate) {
   return fmt::format("generation {}, x{}", link.gts < 5 ? 1 : 2 + doublings, link.width);
 }
 
-// The wire that fills first.
+// The wire that fills first. A port wins a tie, since the link above it may be assumed to match it.
 Rate tightest(const Routes& routes, const std::map<Wire, double>& costs) {
   const Wire* worst = nullptr;
   double least = 0;
   for (const auto& [wire, cost] : costs) {
     const double gbps = routes.rate(wire).gbps * kPlainCost / cost;
-    if (worst && gbps >= least) continue;
+    if (worst && (wire.is_port() && !worst->is_port() ? gbps > least : gbps >= least)) continue;
     worst = &wire;
     least = gbps;
   }

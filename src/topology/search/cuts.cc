@@ -73,9 +73,10 @@ class CutFinder {
   bool is_spent() const { return work_ > kCutWork; }
 
   // Covers the hops out of the set, or into it, greedily: by the wire that has the least room for each hop on it.
-  // A wire that covers them all is a cut by itself.
-  void cover(const StopSet& set, bool is_outward, std::vector<Cut>& cuts) {
-    collect(set, is_outward);
+  // A wire that covers them all is a cut by itself. A ring comes back to the port at which it entered, so each port
+  // may also count as a stop of its own: with `splits_ports` it is on the side of its nearest GPU.
+  void cover(const StopSet& set, bool is_outward, bool splits_ports, std::vector<Cut>& cuts) {
+    collect(set, is_outward, splits_ports);
     for (const int wire : wires_) {
       if (users_[wire] == std::ssize(open_)) cuts.push_back({{wire, costs_[wire]}});
     }
@@ -97,13 +98,17 @@ class CutFinder {
   }
 
  private:
-  void collect(const StopSet& set, bool is_outward) {
+  void collect(const StopSet& set, bool is_outward, bool splits_ports) {
+    const auto holds = [&](int stop, int rail) {
+      return set[stop == 0 && splits_ports ? hops_.first_doors[rail] : stop];
+    };
     wires_.clear();
     for (int stop = 0; stop < hops_.stop_count(); ++stop) {
-      if (!set[stop]) continue;
+      if (!set[stop] && !(stop == 0 && splits_ports)) continue;
       for (const int hop : is_outward ? hops_.out[stop] : hops_.in[stop]) {
         ++work_;
-        if (set[is_outward ? hops_.all[hop].to : hops_.all[hop].from]) continue;
+        const Hop& self = hops_.all[hop];
+        if (!holds(stop, self.rail) || holds(is_outward ? self.to : self.from, self.rail)) continue;
         open_.push_back(hop);
         for (const WireUse use : hops_.uses_of(hop)) {
           if (users_[use.wire]++ == 0) costs_[wires_.emplace_back(use.wire)] = use.cost;
@@ -127,9 +132,13 @@ std::vector<Cut> find_cuts(const Hops& hops) {
   CutFinder finder(hops);
   const bool spans_machines = !hops.ports.empty();
   for (const StopSet& set : promising_sets(hops)) {
-    finder.cover(set, true, cuts);
+    finder.cover(set, true, false, cuts);
     // Inside a machine the way back is a mirror image.
-    if (spans_machines) finder.cover(set, false, cuts);
+    if (spans_machines) finder.cover(set, false, false, cuts);
+    const auto gpus = std::count(set.begin() + 1, set.end(), true);
+    if (spans_machines && !set[0] && gpus > 1 && gpus < hops.stop_count() - 1) {
+      for (const bool is_outward : {true, false}) finder.cover(set, is_outward, true, cuts);
+    }
     if (finder.is_spent()) break;
   }
   return cuts;

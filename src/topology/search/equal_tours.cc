@@ -53,7 +53,10 @@ EqualTours at_full_rate(const Hops& hops, std::span<const Speed> room, std::vect
   }
   EqualTours result{std::move(tours)};
   for (int wire = 0; wire < std::ssize(room); ++wire) {
-    if (costs[wire] == 0 || (result.full_wire >= 0 && room[wire] / costs[wire] >= result.rate)) continue;
+    if (costs[wire] == 0) continue;
+    const bool wins_ties =
+        result.full_wire >= 0 && hops.wires[wire].is_port() && !hops.wires[result.full_wire].is_port();
+    if (result.full_wire >= 0 && room[wire] / costs[wire] >= result.rate + wins_ties) continue;
     result.rate = room[wire] / costs[wire];
     result.full_wire = wire;
   }
@@ -81,9 +84,19 @@ EqualTours improve_tours(const Hops& hops, std::span<const Cut> cuts, std::span<
     if (packer.work() < start + work / 2) attempt(aim, 0, 0);
   }
 
+  // Hops of unlike costs fill a wire at rates that are not in that list. Asking for a little more finds those.
+  for (int count = 2; count <= std::min(most, 4); ++count) {
+    for (Speed before = -1; before != best.total() && packer.work() < start + work / 2;) {
+      before = best.total();
+      const Attempt aim{before * 102 / 100 / count + 1, count};
+      if (aim.total() > bound || most_tours(cuts, room, aim.rate) < count) break;
+      attempt(aim, hops.stop_count(), packer.work() + work / 32);
+    }
+  }
+
   // Then patiently, by how much each rate promises for the rings that it needs.
   std::stable_sort(aims.begin(), aims.end(), [](const Attempt& a, const Attempt& b) {
-    return a.total() * (100 - a.count / 2) > b.total() * (100 - b.count / 2);
+    return a.total() / (200 + a.count) > b.total() / (200 + b.count);
   });
   const int patience = 2 * hops.stop_count() * hops.stop_count();
   for (const Attempt& aim : aims) {

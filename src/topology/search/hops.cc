@@ -40,6 +40,7 @@ class HopBuilder {
       doors.push_back(stop);
       add({0, stop, rail, -1, least}, routes_.path(port.node, hops_.stops[stop], port.port));
     }
+    hops_.first_doors.push_back(doors[0]);
     for (int stop = 1; stop < hops_.stop_count(); ++stop) {
       const bool is_always_first = doors.size() == 1 && doors[0] == stop && hops_.stop_count() > 2;
       if (is_always_first || (outward[stop].is_staged && add_relayed(stop, rail, doors, outward))) continue;
@@ -87,6 +88,26 @@ class HopBuilder {
   std::map<Wire, int> numbers_;
 };
 
+// Each GPU's nearest port, and up to a limit the others that are as near to one, or behind the same PCIe switches.
+std::vector<PortId> worthwhile_ports(const Routes& routes, std::span<const int> gpus) {
+  constexpr int kMostOthers = 32;
+  std::vector<Distance> reaches;
+  for (const int gpu : gpus) {
+    reaches.push_back(std::max(routes.path(gpu, routes.nearest_port(gpu)).distance, Distance::kPxb));
+  }
+  std::vector<PortId> ports;
+  int others = 0;
+  for (const PortId port : routes.usable_ports()) {
+    bool is_wanted = std::any_of(gpus.begin(), gpus.end(), [&](int gpu) { return routes.nearest_port(gpu) == port; });
+    for (size_t at = 0; at < gpus.size() && !is_wanted && others < kMostOthers; ++at) {
+      is_wanted = routes.path(gpus[at], port).distance <= reaches[at];
+      others += is_wanted;
+    }
+    if (is_wanted) ports.push_back(port);
+  }
+  return ports;
+}
+
 }  // namespace
 
 Hops::Hops(const Routes& routes, std::vector<int> nodes, bool is_nvlink_only)
@@ -94,12 +115,7 @@ Hops::Hops(const Routes& routes, std::vector<int> nodes, bool is_nvlink_only)
   HopBuilder builder(routes, *this);
   builder.join_gpus(is_nvlink_only);
   if (stops[0] != kNoNode) return;
-  for (const PortId port : routes.usable_ports()) {
-    const auto is_near = [&](int gpu) {
-      return std::count(routes.near_ports(gpu).begin(), routes.near_ports(gpu).end(), port) > 0;
-    };
-    if (std::any_of(stops.begin() + 1, stops.end(), is_near)) builder.join_port(port);
-  }
+  for (const PortId port : worthwhile_ports(routes, std::span(stops).subspan(1))) builder.join_port(port);
 }
 
 }  // namespace sennit::topo

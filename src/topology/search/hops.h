@@ -44,6 +44,7 @@ struct Hops {
 
   std::vector<int> stops;
   std::vector<PortId> ports;
+  std::vector<int> first_doors;  // for each port, a stop that is nearest to it
   std::vector<Hop> all;
   std::vector<std::vector<int>> out, in;  // of each stop
   std::vector<WireUse> uses;
