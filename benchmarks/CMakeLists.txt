@@ -6,6 +6,11 @@ target_link_libraries(arithmetic_benchmark PRIVATE sennit_arithmetic benchmark::
 add_executable(call_benchmark call_benchmark.cc)
 target_link_libraries(call_benchmark PRIVATE sennit benchmark::benchmark)
 
+add_executable(graphs_benchmark graphs_benchmark.cc)
+target_link_libraries(graphs_benchmark PRIVATE sennit_topology_files benchmark::benchmark)
+target_compile_definitions(graphs_benchmark PRIVATE SENNIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/topology/fixtures")
+target_compile_options(graphs_benchmark PRIVATE -O0)  # all that it times is in the library
+
 if(TARGET sennit_cuda)
   add_executable(gpu_benchmark gpu/empty_kernel.cu gpu/installed_nccl.cc gpu/main.cc gpu/race.cc gpu/rig.cc)
   target_include_directories(gpu_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tools)

@@ -18,6 +18,11 @@ Medium medium_of(const Path& path) {
   return path.is_staged ? Medium::kHostMemory : Medium::kPcie;
 }
 
+Medium medium_of(const Port& port) {
+  if (!has_rdma(port)) return Medium::kTcp;
+  return port.layer == LinkLayer::kOtherRdma ? Medium::kOtherRdma : Medium::kRdma;
+}
+
 class Patterns {
  public:
   Patterns(const IslandShape& shape, const Routes& routes, Capacity& capacity)
@@ -53,7 +58,8 @@ class Patterns {
           continue;
         }
         if (path.is_staged) capacity_.uses_gpu_direct = false;
-        if (!has_rdma(nodes[ring.entry.node].ports[ring.entry.port])) capacity_.network_medium = Medium::kTcp;
+        const Port& port = nodes[ring.entry.node].ports[ring.entry.port];
+        capacity_.network_medium = std::max(capacity_.network_medium, medium_of(port));
       }
     }
     if (capacity_.machines == 1) return;

@@ -11,7 +11,8 @@ enum class Medium : uint8_t {
   kNvlink,
   kPcie,
   kHostMemory,  // over PCIe, without peer access
-  kRdma,
+  kRdma,        // InfiniBand or RoCE
+  kOtherRdma,   // EFA and the like
   kTcp,
 };
 

@@ -12,8 +12,8 @@ namespace {
 
 double lane_of(const Link& link, const Gpu& gpu) {
   static const std::map<std::string, double> kAmd = {{"908", 24}, {"910", 36}, {"gfx90a", 36}, {"gfx942", 48}};
-  static const std::map<int, double> kNvidia = {{0, 20},  {60, 18},   {70, 22},   {80, 20},
-                                                {86, 12}, {90, 20.6}, {100, 40.1}};
+  static const std::map<int, double> kNvidia = {{0, 20},  {60, 18}, {70, 22},   {75, 22},
+                                                {80, 20}, {86, 12}, {90, 20.6}, {100, 40.1}};
   if (link.kind == LinkKind::kC2c) return link.lane_gbps;
   if (link.kind == LinkKind::kNvlink) return kNvidia.at(gpu.sm);
   return kAmd.at(gpu.gcn.starts_with("gfx908") ? "908" : gpu.gcn);

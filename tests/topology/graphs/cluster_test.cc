@@ -120,6 +120,20 @@ TEST(Graphs, KeepToTheRailsOfATwoRailCluster) {
   EXPECT_EQ(graphs.rail_group(6), (std::vector{2, 6, 10, 14, 18}));
 }
 
+TEST(Graphs, NameTheSlowestSortOfNetwork) {
+  for (const auto& [layer, medium] :
+       {std::pair(LinkLayer::kRoce, Medium::kRdma), std::pair(LinkLayer::kOtherRdma, Medium::kOtherRdma),
+        std::pair(LinkLayer::kEthernet, Medium::kTcp)}) {
+    Cluster cluster = alike(switched_machine(1), 2);
+    Machine& other = cluster.kinds.emplace_back(Cluster::Kind(cluster.kinds[0])).machine;
+    other.nodes.back().ports[0].layer = layer;
+    cluster.machines[0] = 1;
+    const Capacity capacity = Graphs(cluster, 2).capacity();
+    EXPECT_EQ(capacity.network_medium, medium);
+    EXPECT_EQ(capacity.uses_gpu_direct, medium != Medium::kTcp);
+  }
+}
+
 TEST(Graphs, AlignTheRailsOfUnevenMachines) {
   const Machine whole = switched_machine(8);
   Machine damaged = whole, narrow = whole;
