@@ -13,7 +13,8 @@ namespace {
 // Hops looked at. The first set of rings gets nearly all, and each set that fills what is left a little.
 constexpr int64_t kSearchWork = 1'500'000, kLeftoverWork = 100'000;
 constexpr int kLeftoverRounds = 4;
-constexpr int kMostSearchedRings = 24;
+// The search starts from the best of as many equal rings as an executor runs, so that it never finds less.
+constexpr int kMostRunRings = 12, kMostSearchedRings = 24;
 // Rings that would add less than one part in so many are not worth having.
 constexpr int kTrickle = 50;
 
@@ -47,7 +48,8 @@ class RingSearch {
     if (!hops_) return alone();
     Rings rings;
     std::vector<Speed> room = hops_->room;
-    EqualTours found = best_equal(kMostSearchedRings);
+    EqualTours found =
+        improve_tours(*hops_, cuts_, room, *packer_, best_equal(kMostRunRings), kMostSearchedRings, kSearchWork / 3);
     const Speed least_gain = found.total() / kTrickle;
     for (int round = 0; found.total() > least_gain; ++round) {
       add(found, rings);

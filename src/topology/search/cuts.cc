@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "topology/search/hops.h"
 
@@ -62,66 +63,78 @@ std::vector<StopSet> promising_sets(const Hops& hops) {
   sets.insert(sets.end(), groups.begin(), groups.end());
   const auto size = [](const StopSet& set) { return std::count(set.begin(), set.end(), true); };
   std::erase_if(sets, [&](const StopSet& set) { return size(set) == count; });
-  std::stable_sort(sets.begin() + count, sets.end(), [&](auto& a, auto& b) { return size(a) < size(b); });
+  std::stable_sort(sets.begin() + count, sets.end(), [&](auto& a, auto& b) { return size(a) > size(b); });
   return sets;
 }
 
 class CutFinder {
  public:
-  explicit CutFinder(const Hops& hops) : hops_(hops), users_(hops.wires.size()), costs_(hops.wires.size()) {}
+  explicit CutFinder(const Hops& hops)
+      : hops_(hops),
+        is_open_(hops.all.size()),
+        users_(hops.wires.size()),
+        open_users_(hops.wires.size()),
+        costs_(hops.wires.size()) {}
 
-  bool is_spent() const { return work_ > kCutWork; }
+  bool is_spent() const { return work_ > kCutWork + 8 * std::ssize(hops_.all); }
 
   // Covers the hops out of the set, or into it, greedily: by the wire that has the least room for each hop on it.
   // A wire that covers them all is a cut by itself. A ring comes back to the port at which it entered, so each port
   // may also count as a stop of its own: with `splits_ports` it is on the side of its nearest GPU.
   void cover(const StopSet& set, bool is_outward, bool splits_ports, std::vector<Cut>& cuts) {
-    collect(set, is_outward, splits_ports);
+    int open = collect(set, is_outward, splits_ports);
     for (const int wire : wires_) {
-      if (users_[wire] == std::ssize(open_)) cuts.push_back({{wire, costs_[wire]}});
+      if (open_users_[wire] == open) cuts.push_back({{wire, costs_[wire]}});
     }
     Cut cut;
-    while (!open_.empty()) {
+    while (open > 0) {
       const int best = *std::min_element(wires_.begin(), wires_.end(), [&](int a, int b) {
-        return hops_.room[a] * users_[b] < hops_.room[b] * users_[a];
+        return hops_.room[a] * open_users_[b] < hops_.room[b] * open_users_[a];
       });
       cut.push_back({best, costs_[best]});
-      work_ += std::ssize(open_) + std::ssize(wires_);
-      std::erase_if(open_, [&](int hop) {
-        const auto uses = hops_.uses_of(hop);
-        if (std::none_of(uses.begin(), uses.end(), [&](WireUse use) { return use.wire == best; })) return false;
-        for (const WireUse use : uses) --users_[use.wire];
-        return true;
-      });
+      work_ += std::ssize(wires_);
+      open -= open_users_[best];
+      for (const int hop : users_[best]) {
+        if (!std::exchange(is_open_[hop], false)) continue;
+        for (const WireUse use : hops_.uses_of(hop)) --open_users_[use.wire];
+      }
     }
     if (cut.size() > 1) cuts.push_back(std::move(cut));
   }
 
  private:
-  void collect(const StopSet& set, bool is_outward, bool splits_ports) {
+  // Opens the hops that cross, and counts them.
+  int collect(const StopSet& set, bool is_outward, bool splits_ports) {
     const auto holds = [&](int stop, int rail) {
       return set[stop == 0 && splits_ports ? hops_.first_doors[rail] : stop];
     };
+    for (const int wire : wires_) users_[wire].clear();
     wires_.clear();
+    int count = 0;
     for (int stop = 0; stop < hops_.stop_count(); ++stop) {
       if (!set[stop] && !(stop == 0 && splits_ports)) continue;
       for (const int hop : is_outward ? hops_.out[stop] : hops_.in[stop]) {
         ++work_;
         const Hop& self = hops_.all[hop];
         if (!holds(stop, self.rail) || holds(is_outward ? self.to : self.from, self.rail)) continue;
-        open_.push_back(hop);
+        is_open_[hop] = true;
+        ++count;
         for (const WireUse use : hops_.uses_of(hop)) {
-          if (users_[use.wire]++ == 0) costs_[wires_.emplace_back(use.wire)] = use.cost;
+          if (open_users_[use.wire]++ == 0) costs_[wires_.emplace_back(use.wire)] = use.cost;
           costs_[use.wire] = std::min(costs_[use.wire], use.cost);
+          users_[use.wire].push_back(hop);
         }
       }
     }
+    return count;
   }
 
   const Hops& hops_;
-  std::vector<int> open_;           // hops not yet covered
-  std::vector<int> wires_;          // that they use
-  std::vector<int> users_, costs_;  // of each wire: how many of them, and the least cost to one
+  std::vector<char> is_open_;            // each hop: it crosses, and is not covered yet
+  std::vector<int> wires_;               // that the crossing hops use
+  std::vector<std::vector<int>> users_;  // of each wire, those hops
+  std::vector<int> open_users_;
+  std::vector<int> costs_;  // the least to any of them
   int64_t work_ = 0;
 };
 

@@ -141,6 +141,7 @@ TEST(Rings, NeverOverbookRandomMachinesAndAreAlwaysTheSame) {
     if (seed % 5 == 0) gpus.push_back(gpus[0]);
     const Rings rings = checked_rings(machine, gpus, seed / 12 % 2 ? Span::kOneMachine : Span::kManyMachines);
     if (seed % 4 != 0) continue;
+    EXPECT_GE(rings.total.gbps + kRounding, equal_rings(Routes(machine), gpus, rings.span, 12).total.gbps);
     const Rings again = search_rings(Routes(Machine(machine)), gpus, rings.span);
     EXPECT_TRUE(std::equal(rings.rings.begin(), rings.rings.end(), again.rings.begin(), again.rings.end(),
                            [](auto& a, auto& b) { return a.order == b.order && a.gbps == b.gbps; }));
