@@ -21,6 +21,12 @@ std::string maker_of(const topo::Cpu& cpu) {
   return cpu.vendor == "GenuineIntel" ? "Intel" : cpu.vendor == "AuthenticAMD" ? "AMD" : cpu.vendor;
 }
 
+// Some firmware deals the cores out in turn, which makes for long lists.
+std::string brief_cpu_list(const std::string& list) {
+  if (list.size() <= 32) return list;
+  return list.substr(0, list.rfind(',', 16)) + ",..." + list.substr(list.rfind(','));
+}
+
 std::string cache_phrase(const std::vector<topo::Cache>& caches) {
   std::map<uint64_t, int> counts;
   for (const topo::Cache& cache : caches) {
@@ -47,6 +53,11 @@ int lanes_at(const topo::Machine& machine, int node) {
 double raw_gbps(const topo::PciLink& link) {
   if (link.gts == 0 || link.width == 0) return link.total_gbps;
   return link.gts * link.width / 8 * (link.gts < 8 ? 0.8 : 128.0 / 130);
+}
+
+std::string rate_range(double least, double most) {
+  const std::string low = three_digits(least), high = three_digits(most);
+  return low == high ? low : low + " to " + high;
 }
 
 std::string pci_phrase(const topo::PciLink& link) {
@@ -92,16 +103,16 @@ const char* layer_name(topo::LinkLayer layer) {
 std::vector<std::string> cpu_facts(const topo::Node& cpu) {
   return {cpu.model.empty() ? joined({maker_of(cpu.cpu), cpu.cpu.arch}, " ") : cpu.model,
           cpu.cpu.package >= 0 ? fmt::format("socket {}", cpu.cpu.package) : "",
-          cpu.cpu.cpus.empty() ? "" : "cores " + cpu.cpu.cpus, cache_phrase(cpu.cpu.caches)};
+          cpu.cpu.cpus.empty() ? "" : "cores " + brief_cpu_list(cpu.cpu.cpus), cache_phrase(cpu.cpu.caches)};
 }
 
 std::string links_phrase(const topo::Machine& machine, int gpu) {
   const topo::Node& node = machine.nodes[gpu];
-  // By their other end, with all GPUs as one.
+  // By the CPU that they lead to, if any.
   std::map<std::pair<int, topo::LinkKind>, int> lanes;
   for (const topo::Link& link : machine.links) {
     if (link.from != gpu && link.to != gpu) continue;
-    lanes[{machine.nodes[link.to].kind == NodeKind::kGpu ? topo::kNoNode : link.to, link.kind}] += link.lanes;
+    lanes[{machine.nodes[link.to].kind == NodeKind::kCpu ? link.to : topo::kNoNode, link.kind}] += link.lanes;
   }
   std::vector<std::string> facts;
   facts.reserve(lanes.size() + 1);

@@ -15,6 +15,8 @@ int lanes_at(const topo::Machine& machine, int node);
 // Before packets' headers. 0 if it is not known.
 double raw_gbps(const topo::PciLink& link);
 
+// "12", "20 to 24".
+std::string rate_range(double least, double most);
 // "Gen4 x16", "Gen4 x8 of 16", "15.8 GB/s".
 std::string pci_phrase(const topo::PciLink& link);
 // "NVLink", "xGMI", "C2C".

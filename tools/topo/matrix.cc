@@ -1,4 +1,4 @@
-// GPUs across; GPUs and NICs down, where long names cost least.
+// GPUs across; GPUs and usable ports down, where long names cost least.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,23 +15,18 @@ constexpr size_t kMostGpusAcross = 16;
 
 struct Pairs {
   const Survey& survey;
-  std::vector<int> rows;
+  std::vector<std::string> rows;
   std::vector<std::vector<topo::Path>> paths;  // by row, then by GPU
 };
 
 enum class Layout : uint8_t { kWithRates, kPlain, kTight };
-
-std::string row_name(const topo::Machine& machine, int node) {
-  const size_t ports = machine.nodes[node].ports.size();
-  return shortened(machine.label(node), 15) + (ports > 1 ? fmt::format("+{}", ports - 1) : "");
-}
 
 std::vector<std::string> block_of(const Pairs& pairs, size_t first, Layout layout) {
   const topo::Machine& machine = pairs.survey.machine;
   const std::vector<int>& gpus = pairs.survey.gpus;
   const size_t end = std::min(first + kMostGpusAcross, gpus.size());
   std::vector<std::vector<std::string>> cells = {{layout == Layout::kTight ? "  GPU" : ""}};
-  for (const int row : pairs.rows) cells.push_back({"  " + row_name(machine, row)});
+  for (const std::string& row : pairs.rows) cells.push_back({"  " + shortened(row, 16)});
   for (size_t column = first; column < end; ++column) {
     std::vector<std::vector<std::string>> parts;
     for (const auto& row : pairs.paths) {
@@ -77,9 +72,8 @@ std::vector<std::string> legend_of(const Pairs& pairs, bool with_rates) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [key, entry] : entries) {
     const std::string code = distance_code(pairs.survey.machine, *entry.path);
-    const std::string least = three_digits(entry.least), most = three_digits(entry.most);
-    rows.push_back({"  " + code, meaning_of(code, *entry.path),
-                    with_rates ? joined({least, least == most ? "" : most}, " to ") + " GB/s" : ""});
+    rows.push_back(
+        {"  " + code, meaning_of(code, *entry.path), with_rates ? rate_range(entry.least, entry.most) + " GB/s" : ""});
   }
   return aligned(rows);
 }
@@ -87,13 +81,15 @@ std::vector<std::string> legend_of(const Pairs& pairs, bool with_rates) {
 }  // namespace
 
 std::string matrix_text(const Survey& survey) {
-  Pairs pairs{survey, survey.gpus, {}};
-  for (const int nic : survey.main_nics()) pairs.rows.push_back(nic);
-  if (survey.gpus.empty() || pairs.rows.size() == 1) return "";
-  for (const int row : pairs.rows) {
+  Pairs pairs{survey, {}, {}};
+  const auto add_row = [&](const std::string& name, int node, int port) {
+    pairs.rows.push_back(name);
     auto& paths = pairs.paths.emplace_back();
-    for (const int gpu : survey.gpus) paths.push_back(survey.routes.path(gpu, row));
-  }
+    for (const int gpu : survey.gpus) paths.push_back(survey.routes.path(gpu, node, port));
+  };
+  for (const int gpu : survey.gpus) add_row(survey.machine.label(gpu), gpu, -1);
+  for (const topo::PortId id : survey.routes.usable_ports()) add_row(port_name(survey.machine, id), id.node, id.port);
+  if (survey.gpus.empty() || pairs.rows.size() == 1) return "";
   const Layout layout = fits(block_of(pairs, 0, Layout::kWithRates)) ? Layout::kWithRates
                         : fits(block_of(pairs, 0, Layout::kPlain))   ? Layout::kPlain
                                                                      : Layout::kTight;

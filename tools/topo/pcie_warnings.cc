@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "report/words.h"
 #include "topo/describe.h"
@@ -122,7 +123,9 @@ std::vector<Warning> check_pcie(const Survey& survey) {
     keep(check_speed(machine.nodes[node], node, usual));
   }
   // NICs of one make come in several widths, so they are not compared.
-  for (const int nic : survey.main_nics()) {
+  std::set<int> nics;
+  for (const topo::PortId port : survey.routes.usable_ports()) nics.insert(port.node);
+  for (const int nic : nics) {
     if (!keep(check_width(machine.nodes[nic], nic, 0))) keep(check_slot(machine.nodes[nic], nic));
   }
   return found;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "report/words.h"
 #include "topo/describe.h"
+#include "topology/files/remarks.h"
 
 namespace sennit::command::view {
 namespace {
@@ -26,7 +28,11 @@ std::string gpu_fabric(const topo::Machine& machine) {
     if (machine.nodes[link.to].kind == NodeKind::kNvSwitch) return "on NVSwitch";
     if (is_gpu(link.from) && is_gpu(link.to)) return fmt::format("with {}", link_name(link.kind));
   }
-  return machine.all_of(NodeKind::kGpu).size() > 1 ? "on PCIe" : "";
+  if (machine.all_of(NodeKind::kGpu).size() < 2) return "";
+  for (const std::string& remark : machine.remarks) {
+    if (remark == topo::kNoLinksRemark || remark == topo::kGraphRemark) return "whose links the file leaves out";
+  }
+  return "on PCIe";
 }
 
 }  // namespace
@@ -36,11 +42,11 @@ Survey::Survey(const topo::Machine& surveyed, std::vector<int> chosen_gpus, int 
   if (!gpus.empty()) {
     rings = topo::search_rings(routes, gpus, machines > 1 ? topo::Span::kManyMachines : topo::Span::kOneMachine);
   }
-  for (const int gpu : gpus) {
-    const topo::PortId port = routes.nearest_port(gpu);
-    if (port.node == topo::kNoNode) continue;
-    const auto rail = std::find_if(rails.begin(), rails.end(), [&](const Rail& known) { return known.port == port; });
-    (rail == rails.end() ? rails.emplace_back(Rail{port, {}}) : *rail).gpus.push_back(gpu);
+  for (const topo::PortId port : routes.usable_ports()) {
+    Rail& rail = rails.emplace_back(Rail{port, gpus});
+    std::erase_if(rail.gpus, [&](int gpu) {
+      return std::count(routes.near_ports(gpu).begin(), routes.near_ports(gpu).end(), port) == 0;
+    });
   }
   warnings = find_warnings(*this);
 }
@@ -49,20 +55,16 @@ bool Survey::is_chosen(int gpu) const { return std::count(gpus.begin(), gpus.end
 
 bool Survey::has_nvswitch() const { return !machine.all_of(NodeKind::kNvSwitch).empty(); }
 
-std::vector<int> Survey::main_nics() const {
-  std::vector<int> with_rdma, real;
-  for (const int nic : machine.all_of(NodeKind::kNic)) {
-    const std::vector<topo::Port>& ports = machine.nodes[nic].ports;
-    if (std::any_of(ports.begin(), ports.end(), topo::has_rdma)) with_rdma.push_back(nic);
-    if (!ports[0].is_virtual) real.push_back(nic);
-  }
-  return with_rdma.empty() ? real : with_rdma;
-}
-
 std::vector<int> Survey::order_of(const topo::Ring& ring) const {
   std::vector<int> order = ring.order;
   for (int& place : order) place = machine.nodes[gpus[place]].gpu.index;
   return order;
+}
+
+std::string Survey::order_phrase(const topo::Ring& ring) const {
+  std::string phrase;
+  for (const int index : order_of(ring)) phrase = joined({phrase, std::to_string(index)}, " ");
+  return phrase;
 }
 
 std::optional<int> Survey::relay_of(const topo::Ring& ring) const {
@@ -76,10 +78,29 @@ std::string Survey::contents() const {
     for (const topo::Port& port : node.ports) ++(port.is_virtual ? others : real);
   }
   const size_t unknown = machine.all_of(NodeKind::kUnknown).size();
+  const std::string nodes = counted(machine.all_of(NodeKind::kCpu).size(), "NUMA node");
+  if (unknown > 0 && real + others == 0 && gpus.empty()) return counted(unknown, "unidentified device") + ", " + nodes;
   return joined({joined({gpu_census(machine), gpu_fabric(machine)}, " "), counted(real, "NIC"),
                  others > 0 ? counted(others, "virtual interface") : "",
-                 unknown > 0 ? counted(unknown, "unidentified device") : "",
-                 counted(machine.all_of(NodeKind::kCpu).size(), "NUMA node")});
+                 unknown > 0 ? counted(unknown, "unidentified device") : "", nodes});
+}
+
+std::vector<std::string> Survey::remarks() const {
+  std::set<double> uplinks, ports;
+  for (const int gpu : gpus) {
+    if (routes.uplink_rate(gpu).is_assumed) uplinks.insert(routes.uplink_rate(gpu).gbps);
+    for (const topo::PortId id : routes.near_ports(gpu)) {
+      const topo::LinkRate rate = topo::port_rate(machine, machine.nodes[id.node].ports[id.port]);
+      if (rate.is_assumed) ports.insert(rate.gbps);
+    }
+  }
+  const auto rates = [](const std::set<double>& assumed, const char* what) {
+    return assumed.empty() ? "" : fmt::format("{} GB/s for {}", rate_range(*assumed.begin(), *assumed.rbegin()), what);
+  };
+  const std::string assumed = joined({rates(uplinks, "a GPU's PCIe link"), rates(ports, "a NIC's port")}, ", and ");
+  std::vector<std::string> all = machine.remarks;
+  if (!assumed.empty()) all.push_back("Assumed where no rate is known: " + assumed + ".");
+  return all;
 }
 
 std::string Survey::ring_total() const {

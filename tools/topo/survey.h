@@ -10,7 +10,7 @@
 
 namespace sennit::command::view {
 
-// The GPUs that are nearest to one port. On each machine they reach their counterparts through it.
+// A usable port of each machine, and the GPUs that have none nearer.
 struct Rail {
   topo::PortId port;
   std::vector<int> gpus;
@@ -32,11 +32,11 @@ struct Survey {
   bool has_nvswitch() const;
   // Whether the rings cross any link.
   bool has_traffic() const { return rings.total.gbps > 0; }
-  // Those that a table shows: the ones with RDMA if there are any, else all that are not virtual.
-  std::vector<int> main_nics() const;
   // GPUs' numbers, from the first to the last.
   std::vector<int> order_of(const topo::Ring& ring) const;
 
+  // "0 2 1 3".
+  std::string order_phrase(const topo::Ring& ring) const;
   // The number of the GPU through whose memory the ring leaves the machine, if that is not its last.
   std::optional<int> relay_of(const topo::Ring& ring) const;
 
@@ -44,6 +44,8 @@ struct Survey {
   std::string contents() const;
   // "132 GB/s in all, 100% of the cut bound of 132 GB/s".
   std::string ring_total() const;
+  // The machine's, and then the rates that were assumed.
+  std::vector<std::string> remarks() const;
 };
 
 std::string terminal_text(const Survey& survey);

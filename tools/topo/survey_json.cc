@@ -63,18 +63,19 @@ JsonText nic_entries(const Survey& survey) {
 }
 
 JsonText path_entries(const Survey& survey) {
-  std::vector<int> ends = survey.gpus;
-  for (const int nic : survey.main_nics()) ends.push_back(nic);
+  const topo::Machine& machine = survey.machine;
   std::vector<JsonText> entries;
-  for (size_t from = 0; from < survey.gpus.size(); ++from) {
-    for (size_t to = from + 1; to < ends.size(); ++to) {
-      const topo::Path path = survey.routes.path(ends[from], ends[to]);
-      entries.push_back(JsonText::object(
-          {{"from", survey.machine.label(ends[from])},
-           {"to", to < survey.gpus.size() ? survey.machine.label(ends[to]) : port_name(survey.machine, {ends[to], 0})},
-           {"distance", distance_code(survey.machine, path)},
-           {"gbps", path.gbps}}));
-    }
+  for (auto gpu = survey.gpus.begin(); gpu != survey.gpus.end(); ++gpu) {
+    const auto add = [&](const std::string& name, const topo::Path& path) {
+      entries.push_back(JsonText::object({{"from", machine.label(*gpu)},
+                                          {"to", name},
+                                          {"distance", distance_code(machine, path)},
+                                          {"gbps", path.gbps}}));
+    };
+    for (auto peer = gpu + 1; peer != survey.gpus.end(); ++peer)
+      add(machine.label(*peer), survey.routes.path(*gpu, *peer));
+    for (const topo::PortId id : survey.routes.usable_ports())
+      add(port_name(machine, id), survey.routes.path(*gpu, id));
   }
   return JsonText::list(entries);
 }

@@ -60,27 +60,28 @@ std::string tree_section(const Survey& survey) {
 }
 
 std::string nearest_section(const Survey& survey) {
-  if (survey.rails.empty()) return "";
+  if (survey.gpus.empty() || survey.rails.empty()) return "";
   Cells rows;
   for (const int gpu : survey.gpus) {
     const topo::PortId port = survey.routes.nearest_port(gpu);
     const topo::GpuDirect direct = survey.routes.gpu_direct(gpu, port);
-    rows.push_back({survey.machine.label(gpu), port_name(survey.machine, port),
-                    distance_code(survey.machine, survey.routes.path(gpu, port.node)), direct.pays ? "yes" : "no",
-                    direct.reason});
+    const topo::Path path = survey.routes.path(gpu, port);
+    rows.push_back({survey.machine.label(gpu), port_name(survey.machine, port), distance_code(survey.machine, path),
+                    direct.pays ? "yes" : "no", direct.reason});
   }
   return "Each GPU's nearest NIC, and whether GPUDirect RDMA pays\n" + table_of(rows);
 }
 
 std::string rail_section(const Survey& survey) {
-  if (survey.machines == 1 || survey.rails.empty()) return "";
+  if (survey.machines == 1 || survey.gpus.empty() || survey.rails.empty()) return "";
   Cells rows;
   for (const Rail& rail : survey.rails) {
-    rows.push_back({std::to_string(rows.size()), port_name(survey.machine, rail.port),
-                    fmt::format("GPU{} {} of each machine", rail.gpus.size() > 1 ? "s" : "",
-                                gpu_numbers(survey.machine, rail.gpus))});
+    const std::string gpus = rail.gpus.empty()
+                                 ? "no GPU"
+                                 : (rail.gpus.size() > 1 ? "GPUs " : "GPU ") + gpu_numbers(survey.machine, rail.gpus);
+    rows.push_back({std::to_string(rows.size()), port_name(survey.machine, rail.port), "nearest for " + gpus});
   }
-  return "Rails\n" + table_of(rows);
+  return "Rails, each of which joins one port of every machine\n" + table_of(rows);
 }
 
 std::string ring_section(const Survey& survey) {
@@ -90,11 +91,10 @@ std::string ring_section(const Survey& survey) {
   for (const topo::Ring& ring : survey.rings.rings) {
     const auto name = [&](topo::PortId id) { return id.node < 0 ? "" : port_name(survey.machine, id); };
     const std::optional<int> relay = survey.relay_of(ring);
-    std::string gpus;
-    for (const int index : survey.order_of(ring)) gpus = joined({gpus, std::to_string(index)}, " ");
-    rows.push_back(
-        {std::to_string(rows.size()), three_digits(ring.gbps) + " GB/s",
-         joined({name(ring.entry), gpus, relay ? fmt::format("via {}", *relay) : "", name(ring.exit)}, " > ")});
+    rows.push_back({std::to_string(rows.size()), three_digits(ring.gbps) + " GB/s",
+                    joined({name(ring.entry), survey.order_phrase(ring), relay ? fmt::format("via {}", *relay) : "",
+                            name(ring.exit)},
+                           " > ")});
   }
   const std::string span = survey.machines > 1 ? fmt::format(" through {} machines", survey.machines) : "";
   return fmt::format("Rings{}: {}\n", span, survey.ring_total()) + table_of(rows) +
@@ -112,7 +112,7 @@ std::string warning_section(const Survey& survey) {
 
 std::string remark_section(const Survey& survey) {
   std::string text;
-  for (const std::string& remark : survey.machine.remarks) text += hanging("  - ", remark);
+  for (const std::string& remark : survey.remarks()) text += hanging("  - ", remark);
   return text.empty() ? "" : "Remarks\n" + text;
 }
 

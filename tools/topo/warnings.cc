@@ -108,8 +108,8 @@ std::vector<Warning> check_network(const Survey& survey) {
     } else if (is_far(survey, gpu, nearest.node) &&
                (survey.machines > 1 || topo::has_rdma(machine.nodes[nearest.node].ports[nearest.port]))) {
       found.push_back({"far_from_nic",
-                       "every NIC is on another NUMA node, so traffic to other machines crosses between CPUs",
-                       "For jobs on several machines, prefer the other GPUs, or add a NIC nearby.",
+                       "every usable NIC is on another NUMA node, which slows traffic to other machines",
+                       "For jobs that span machines, add a NIC nearby or prefer GPUs that have one.",
                        {gpu},
                        {}});
     }

@@ -41,11 +41,9 @@ void draw_arc(const topo::Machine& machine, const std::map<int, Box>& boxes, con
 }
 
 // Along the GPU's right side, over any switches between.
-std::string draw_cpu_link(const Box& gpu, const Box& cpu, const topo::Link& link) {
-  const double x = gpu.x + gpu.width - 7;
-  const double top_x = std::clamp(x, cpu.x + 7, cpu.x + cpu.width - 7);
-  return svg_line(x, gpu.y, top_x, cpu.bottom(), stroke(kFabricColor, 3)) +
-         write(top_x - 5, cpu.bottom() + 12, lanes_phrase(link.kind, link.lanes), kFabricType, "end");
+std::string draw_cpu_link(const Box& gpu, const Box& cpu) {
+  const double x = gpu.x + gpu.width - 5;
+  return svg_line(x, gpu.y, std::clamp(x, cpu.x + 5, cpu.x + cpu.width - 5), cpu.bottom(), stroke(kFabricColor, 3));
 }
 
 void draw_nvswitch(const Survey& survey, const std::map<int, Box>& boxes, double floor, Drawing& drawing) {
@@ -54,7 +52,7 @@ void draw_nvswitch(const Survey& survey, const std::map<int, Box>& boxes, double
   for (const topo::Link& link : survey.machine.links) {
     if (survey.machine.nodes[link.to].kind != NodeKind::kNvSwitch) continue;
     const Box& gpu = boxes.at(link.from);
-    const double gbps = survey.routes.path(link.from, link.to).gbps;
+    const double gbps = topo::link_rate(survey.machine, link).gbps;
     drawing.svg += svg_line(gpu.middle(), gpu.bottom(), gpu.middle(), top, stroke(kFabricColor, 3)) +
                    svg_box(gpu.middle() - 4, top - 38, 8, 27, R"(fill="white")") +
                    write(gpu.middle(), top - 27, counted(link.lanes, "link"), kFabricType) +
@@ -76,7 +74,7 @@ std::string mesh_stroke(const topo::Machine& machine, int lanes) {
     if (machine.nodes[link.to].kind == NodeKind::kGpu) widths.insert(link.lanes);
   }
   if (widths.size() == 1) return stroke(kFabricColor, machine.links.size() > 20 ? 1.5 : 3);
-  return stroke(kFabricColor, 1 + 2.6 * (lanes - *widths.begin()) / (*widths.rbegin() - *widths.begin()));
+  return stroke(kFabricColor, 1.2 + 2.6 * (lanes - *widths.begin()) / (*widths.rbegin() - *widths.begin()));
 }
 
 Drawing draw_fabric(const Survey& survey, const std::map<int, Box>& boxes, double tree_height) {
@@ -85,7 +83,7 @@ Drawing draw_fabric(const Survey& survey, const std::map<int, Box>& boxes, doubl
   for (const topo::Link& link : machine.links) {
     const NodeKind end = machine.nodes[link.to].kind;
     if (end == NodeKind::kGpu) draw_arc(machine, boxes, link, tree_height, drawing);
-    if (end == NodeKind::kCpu) drawing.svg += draw_cpu_link(boxes.at(link.from), boxes.at(link.to), link);
+    if (end == NodeKind::kCpu) drawing.svg += draw_cpu_link(boxes.at(link.from), boxes.at(link.to));
   }
   draw_nvswitch(survey, boxes, tree_height, drawing);
   return drawing;

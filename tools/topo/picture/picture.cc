@@ -32,12 +32,10 @@ struct Page {
   }
 
   void add_text(const std::string& text, Type type, double gap, double indent = 0) {
-    const double per_character = text_width(text, type) / static_cast<double>(std::max<size_t>(width_of(text), 1));
-    const auto columns = static_cast<size_t>(0.95 * (width - indent) / std::max(per_character, 1.0));
     bottom += gap;
-    for (const std::string& line : wrapped(text, columns)) {
+    for (const std::string& line : lines_within(text, type, width - indent)) {
       bottom += 1.35 * type.size;
-      svg += write(indent, bottom - 0.3 * type.size, shortened(line, columns), type, "start");
+      svg += write(indent, bottom - 0.3 * type.size, line, type, "start");
     }
   }
 };
@@ -47,11 +45,12 @@ std::vector<std::pair<std::string, std::string>> strokes_of(const Survey& survey
   const topo::Machine& machine = survey.machine;
   std::map<std::string, std::string> links;
   for (const topo::Link& link : machine.links) {
-    const bool is_mesh = machine.nodes[link.to].kind == NodeKind::kGpu;
-    const std::string meaning = fmt::format("{}: {} GB/s", lanes_phrase(link.kind, link.lanes),
-                                            three_digits(survey.routes.path(link.from, link.to).gbps));
-    if (is_mesh) links[meaning] = mesh_stroke(machine, link.lanes);
-    if (!is_mesh) links[link_name(link.kind)] = stroke(kFabricColor, 3);
+    const NodeKind end = machine.nodes[link.to].kind;
+    const std::string meaning =
+        fmt::format("{}{}: {} GB/s", lanes_phrase(link.kind, link.lanes), end == NodeKind::kCpu ? " to a CPU" : "",
+                    three_digits(topo::link_rate(machine, link).gbps));
+    links[end == NodeKind::kNvSwitch ? link_name(link.kind) : meaning] =
+        end == NodeKind::kGpu ? mesh_stroke(machine, link.lanes) : stroke(kFabricColor, 3);
   }
   std::vector<std::pair<std::string, std::string>> strokes(links.begin(), links.end());
   strokes.emplace_back("PCIe", stroke(kPcieColor, 1.5));
@@ -87,6 +86,18 @@ double text_width(const std::string& text, Type type) {
   return ems * type.size * (type.is_bold ? 1.12 : 1);
 }
 
+std::vector<std::string> lines_within(const std::string& text, Type type, double width) {
+  for (size_t columns = std::max<size_t>(width_of(text), 3);; columns = columns * 19 / 20) {
+    std::vector<std::string> lines = wrapped(text, columns);
+    bool fits = true;
+    for (std::string& line : lines) {
+      line = shortened(line, std::max<size_t>(columns, 3));
+      fits = fits && text_width(line, type) <= width;
+    }
+    if (fits || columns <= 3) return lines;
+  }
+}
+
 std::string write(double x, double y, const std::string& text, Type type, const char* anchor) {
   if (text.empty()) return "";
   return svg_text(x, y, svg_escaped(text),
@@ -109,11 +120,11 @@ std::string svg_picture(const Survey& survey) {
   std::map<int, Box> boxes;
   const Drawing tree = draw_tree(survey, kLeastWidth, boxes);
   const Drawing fabric = draw_fabric(survey, boxes, tree.height);
-  const std::string title = survey.machine.name.empty() ? "Topology" : survey.machine.name;
+  const std::string title = survey.machine.name.empty() ? survey.contents() : survey.machine.name;
 
   Page page{tree.width, 0, ""};
   page.add_text(title, kTitleType, 0);
-  page.add_text(survey.contents(), kAsideType, 2);
+  if (!survey.machine.name.empty()) page.add_text(survey.contents(), kAsideType, 2);
   page.add({tree.svg + fabric.svg, tree.width, fabric.height}, 16);
   page.add(draw_legend(survey, page.width), 14);
   if (survey.has_traffic()) {
@@ -131,6 +142,8 @@ std::string svg_picture(const Survey& survey) {
     page.svg += badge(11, page.bottom + 16, std::to_string(++number));
     page.add_text(warning.text(), kBodyType, 8, 30);
   }
+  page.bottom += 8;
+  for (const std::string& remark : survey.remarks()) page.add_text(remark, {11, kPcieColor}, 2);
   return svg_document(page.width + 2 * kPageMargin, page.bottom + 2 * kPageMargin, title,
                       svg_moved(kPageMargin, kPageMargin, page.svg));
 }

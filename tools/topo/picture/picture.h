@@ -44,6 +44,7 @@ inline constexpr Type kFactType{10, "#475467"};
 
 // A guess that holds for the widest of the fonts.
 double text_width(const std::string& text, Type type);
+std::vector<std::string> lines_within(const std::string& text, Type type, double width);
 // It escapes the text. `anchor` is "start", "middle" or "end".
 std::string write(double x, double y, const std::string& text, Type type, const char* anchor = "middle");
 std::string stroke(const char* color, double width);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kSiblingGap = 8;
 constexpr double kCpuGap = 22;
-constexpr double kCpuHeight = 40;
+constexpr double kCpuHeight = 52;
 constexpr double kBarHeight = 20;
 constexpr double kLinkLength = 32;
 constexpr double kLineHeight = 13;
@@ -35,7 +35,7 @@ struct Block {
 };
 
 std::vector<std::string> lines_for(const Item& item) {
-  if (item.kind == NodeKind::kCpu) return {item.name, shortened(joined(item.facts), 120)};
+  if (item.kind == NodeKind::kCpu) return {item.name, joined(item.facts)};
   std::vector<std::string> lines = {shortened(item.name, kLongestWord)};
   for (const std::string& fact : item.facts) {
     for (const std::string& line : wrapped(fact, 12)) lines.push_back(shortened(line, kLongestWord));
@@ -50,10 +50,20 @@ bool shares_box(const Item& a, const Item& b) {
   return a.node == b.node && a.facts == b.facts && a.warnings == b.warnings;
 }
 
+// Switches in a row, with like links, are drawn as one.
+bool continues_chain(const Item& above) {
+  if (above.kind != NodeKind::kPciSwitch || above.children.size() != 1) return false;
+  const Item& below = above.children[0];
+  return below.kind == above.kind && below.uplink == above.uplink && below.warnings == above.warnings;
+}
+
 Block block_for(const Item& item) {
   Block block{item, lines_for(item), {}};
   block.item.children.clear();
-  for (const Item& child : item.children) {
+  const Item* last = &item;
+  for (size_t chain = 2; continues_chain(*last); ++chain, last = last->children.data())
+    block.lines = {counted(chain, "switch")};
+  for (const Item& child : last->children) {
     Block next = block_for(child);
     if (block.children.empty() || !shares_box(block.children.back().item, child)) {
       block.children.push_back(std::move(next));
@@ -72,6 +82,8 @@ Block block_for(const Item& item) {
   for (size_t i = 0; i < (block.is_device() ? block.lines.size() : 1); ++i) {
     block.width = std::max(block.width, 12 + text_width(block.lines[i], block.type_of(i)));
   }
+  if (item.kind == NodeKind::kCpu)
+    block.width = std::max(block.width, 16 + 0.7 * text_width(block.lines[1], kFactType));
   return block;
 }
 
@@ -120,13 +132,17 @@ class TreePainter {
                         : item.kind == NodeKind::kNic ? R"(fill="#e3edfb" stroke="#1d63c9")"
                                                       : R"(fill="#eef2f7" stroke="#98a2b3")";
     drawing.svg += svg_box(box.x, box.y, box.width, box.height, fmt::format(R"(rx="5" {})", paint));
+    std::vector<std::string> lines = block.lines;
     double y = box.y + (block.is_bar() ? 0.5 : 4);
-    for (size_t i = 0; i < block.lines.size(); ++i) {
-      const Type type = block.type_of(i);
-      std::string line = block.lines[i];
-      while (text_width(line, type) > box.width - 8 && width_of(line) > 4) line = shortened(line, width_of(line) - 1);
-      y += type.is_bold ? kLineHeight + 1 : kLineHeight;
-      drawing.svg += write(box.middle(), y, line, type);
+    if (item.kind == NodeKind::kCpu) {
+      lines = lines_within(lines[1], kFactType, box.width - 8);
+      lines.resize(std::min<size_t>(lines.size(), 2));
+      y += kLineHeight / 2 * static_cast<double>(2 - lines.size());
+      lines.insert(lines.begin(), item.name);
+    }
+    for (size_t i = 0; i < lines.size(); ++i) {
+      y += block.type_of(i).is_bold ? kLineHeight + 1 : kLineHeight;
+      drawing.svg += write(box.middle(), y, lines[i], block.type_of(i));
     }
     if (item.warnings.empty()) return;
     drawing.svg += svg_box(box.x, box.y, box.width, box.height, R"(rx="5" )" + stroke(kWarningColor, 2)) +
