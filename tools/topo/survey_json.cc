@@ -92,7 +92,8 @@ std::string json_text(const Survey& survey) {
   };
   const auto rail_entry = [&](const Rail& rail) {
     return JsonText::object(
-        {{"nic", port_name(survey.machine, rail.port)},
+        {{"rail", survey.routes.rail(rail.port)},
+         {"nic", port_name(survey.machine, rail.port)},
          {"gpus", list_by(rail.gpus, [&](int gpu) { return survey.machine.nodes[gpu].gpu.index; })}});
   };
   const auto warning_entry = [](const Warning& warning) {

@@ -79,7 +79,8 @@ std::string rail_section(const Survey& survey) {
     const std::string gpus = rail.gpus.empty()
                                  ? "no GPU"
                                  : (rail.gpus.size() > 1 ? "GPUs " : "GPU ") + gpu_numbers(survey.machine, rail.gpus);
-    rows.push_back({std::to_string(rows.size()), port_name(survey.machine, rail.port), "nearest for " + gpus});
+    rows.push_back(
+        {std::to_string(survey.routes.rail(rail.port)), port_name(survey.machine, rail.port), "nearest for " + gpus});
   }
   return "Rails, each of which joins one port of every machine\n" + table_of(rows);
 }

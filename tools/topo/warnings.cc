@@ -11,6 +11,9 @@
 namespace sennit::command::view {
 namespace {
 
+constexpr const char* kReviveNvlinks =
+    "See `nvidia-smi nvlink --status` and the Xid errors in dmesg; if a reset does not help, have it serviced.";
+
 bool are_same_model(const topo::Node& a, const topo::Node& b) {
   return a.device_id == b.device_id && gpu_model(a) == gpu_model(b) && !b.gpu.is_mig;
 }
@@ -62,15 +65,16 @@ std::vector<Warning> check_gpus(const Survey& survey) {
     const int lanes = lanes_at(survey.machine, node);
     if (gpu.dead_nvlinks > 0) {
       warn("dead_nvlink", fmt::format("{} of {} NVLinks down", gpu.dead_nvlinks, gpu.dead_nvlinks + lanes),
-           "See `nvidia-smi nvlink --status` and the Xid errors in dmesg; if a reset does not help, have it serviced.");
+           kReviveNvlinks);
     } else if (const int usual = usual_lanes(survey, node); lanes < usual) {
       const bool is_amd = !gpu.gcn.empty();
-      warn("missing_nvlink",
-           fmt::format("{}, where like GPUs have {}",
-                       lanes_phrase(is_amd ? topo::LinkKind::kXgmi : topo::LinkKind::kNvlink, lanes), usual),
-           is_amd
-               ? "Unless some GPUs are hidden, a link is down: see `rocm-smi --showtopo`."
-               : "Unless some GPUs are hidden, a link is down or a bridge is loose: see `nvidia-smi nvlink --status`.");
+      const char* remedy =
+          is_amd ? "Unless some GPUs are hidden, a link is down: see `rocm-smi --showtopo`."
+          : survey.has_nvswitch()
+              ? kReviveNvlinks
+              : "Unless some GPUs are hidden, a link is down or a bridge is loose: see `nvidia-smi nvlink --status`.";
+      const std::string has = lanes_phrase(is_amd ? topo::LinkKind::kXgmi : topo::LinkKind::kNvlink, lanes);
+      warn("missing_nvlink", fmt::format("{}, where like GPUs have {}", has, usual), remedy);
     }
     if (gpu.p2p == topo::Answer::kNo && has_peer_over_pcie(survey, node)) {
       warn("no_peer_access", "no peer access over PCIe, so data goes through host memory",

@@ -61,8 +61,8 @@ TEST(TopoJson, RingsNameTheChosenGpusByTheirIndices) {
 TEST(TopoJson, RingsThroughSeveralMachinesUseBothRails) {
   const Report report = report_on("two-rail.xml", "--nodes 4");
   EXPECT_EQ(report.at("machines"), 4);
-  EXPECT_EQ(report.at("rails"),
-            Report::parse(R"([{"nic": "mlx5_0", "gpus": [0, 1]}, {"nic": "mlx5_1", "gpus": [2, 3]}])"));
+  EXPECT_EQ(report.at("rails"), Report::parse(R"([{"rail": 0, "nic": "mlx5_0", "gpus": [0, 1]},
+                              {"rail": 1, "nic": "mlx5_1", "gpus": [2, 3]}])"));
   for (const Report& ring : report.at("rings")) EXPECT_TRUE(ring.at("nic") == "mlx5_0" || ring.at("nic") == "mlx5_1");
   // More than one port of 200 Gb/s carries, and no more than two do.
   EXPECT_THAT(total_of_rings(report), testing::AllOf(testing::Gt(40), testing::Le(50)));
@@ -117,7 +117,7 @@ std::vector<std::string> warnings_of(const std::string& script) {
   for (const Report& warning : report.at("warnings")) {
     std::string& words = warnings.emplace_back(warning.at("kind").get<std::string>());
     for (const Report& device : warning.at("devices")) words += " " + device.get<std::string>();
-    EXPECT_TRUE(warning.at("cause") != "" && warning.at("remedy") != "") << words;
+    for (const char* key : {"cause", "remedy"}) EXPECT_FALSE(warning.at(key).get<std::string>().empty()) << words;
   }
   return warnings;
 }
