@@ -18,12 +18,16 @@ double microseconds(double bytes, double gbps) { return gbps > 0 ? bytes / gbps 
 
 int passes_of(Collective collective) { return collective == Collective::kAllReduce ? 2 : 1; }
 
+int tree_levels(const topo::Capacity& capacity) {
+  return static_cast<int>(std::bit_width(static_cast<unsigned>(capacity.machines))) - 1;
+}
+
 // As the launch will cut it.
 Cut cut_of(const Cost& cost, Algorithm algorithm, uint64_t bytes, const topo::Capacity& capacity) {
   const bool is_cut = cost.block_bytes < static_cast<double>(bytes);
   const uint64_t block = is_cut ? divide_up(bytes, cost.blocks * kCacheLine) * kCacheLine : bytes;
   Program program;
-  program.parts = algorithm == Algorithm::kRing ? capacity.ring_count : 1;
+  program.parts = follows_rings(algorithm, capacity) ? std::min(capacity.ring_count, UINT8_MAX) : 1;
   return {program.part_bytes(block), static_cast<uint32_t>(program.parts * cost.channels),
           static_cast<uint32_t>(cost.widest_span)};
 }
@@ -45,20 +49,29 @@ Pattern pattern_of(const CallShape& shape, Algorithm algorithm, const Cost& cost
   return {cost.is_pipeline ? &capacity.fan_out : &capacity.all_to_all, bytes};
 }
 
+Cost cost_on(const topo::Capacity& capacity, const CallShape& shape, Algorithm algorithm) {
+  Cost cost = cost_of(algorithm, shape.collective, capacity.ranks, static_cast<double>(shape.bytes));
+  if (algorithm == Algorithm::kTree && capacity.machines > 1) {
+    cost.waits = passes_of(shape.collective) * (capacity.most_ranks_in_a_machine - 1 + tree_levels(capacity));
+  }
+  return cost;
+}
+
 double network_hops(Algorithm algorithm, Collective collective, int waits, const topo::Capacity& capacity) {
   if (capacity.machines == 1) return 0;
   if (algorithm == Algorithm::kRing) return static_cast<double>(waits) * capacity.machines / capacity.ranks;
-  const int levels = 1 + static_cast<int>(std::bit_width(static_cast<unsigned>(capacity.machines - 1)));
-  return std::min(waits, passes_of(collective) * levels);
+  // Halving and doubling also cross over at the edge of a machine.
+  return std::min(waits, passes_of(collective) * (tree_levels(capacity) + (algorithm == Algorithm::kTree ? 0 : 1)));
 }
 
 void load_links(const CallShape& shape, const Cost& cost, const topo::Capacity& capacity, Prediction& prediction) {
   const Algorithm algorithm = prediction.choice.algorithm;
   const bool is_ring = algorithm == Algorithm::kRing, is_packet = prediction.choice.protocol == Protocol::kPacket;
   Load& load = prediction.load;
+  load.network_gbps = capacity.network.gbps;
   load.fences = is_packet ? 0 : 1;
   load.between = {capacity.network_medium, network_hops(algorithm, shape.collective, cost.waits, capacity)};
-  load.inside = {medium_of(algorithm, capacity), cost.waits - load.between.hops};
+  load.inside = {inside_medium(algorithm, capacity), cost.waits - load.between.hops};
   if (capacity.ranks == 1 || (capacity.machines == 1 && load.inside.medium == topo::Medium::kSameGpu)) return;
 
   const Pattern pattern = pattern_of(shape, algorithm, cost, capacity);
@@ -79,7 +92,7 @@ void load_links(const CallShape& shape, const Cost& cost, const topo::Capacity& 
 
 std::optional<Prediction> predict(const CallShape& shape, const Choice& choice, const Agreed& agreed,
                                   const topo::Capacity& capacity) {
-  const Cost cost = cost_of(choice.algorithm, shape.collective, capacity.ranks, static_cast<double>(shape.bytes));
+  const Cost cost = cost_on(capacity, shape, choice.algorithm);
   const Cut cut = cut_of(cost, choice.algorithm, shape.bytes, capacity);
   if (agreed.layout.packet_bytes / cut.widest_span < kVectorBytes) return std::nullopt;
   const Striping striping = choose_striping(shape, choice, cut, agreed);

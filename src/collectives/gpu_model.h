@@ -16,9 +16,17 @@ struct Prediction {
   const topo::Rate* bottleneck;  // the busiest link, in the Capacity; null if the call crosses none
 };
 
-// The slowest that the algorithm uses inside a machine.
-constexpr topo::Medium medium_of(Algorithm algorithm, const topo::Capacity& capacity) {
-  return algorithm == Algorithm::kRing ? capacity.ring_medium : capacity.pair_medium;
+// Across machines, each ring has two trees of its own, whose nodes are its chains through the machines.
+constexpr bool follows_rings(Algorithm algorithm, const topo::Capacity& capacity) {
+  return algorithm == Algorithm::kRing || (algorithm == Algorithm::kTree && capacity.machines > 1);
+}
+
+// The slowest that the algorithm uses inside a machine, and anywhere.
+constexpr topo::Medium inside_medium(Algorithm algorithm, const topo::Capacity& capacity) {
+  return follows_rings(algorithm, capacity) ? capacity.ring_medium : capacity.pair_medium;
+}
+constexpr topo::Medium slowest_medium(Algorithm algorithm, const topo::Capacity& capacity) {
+  return capacity.machines > 1 ? capacity.network_medium : inside_medium(algorithm, capacity);
 }
 
 // For buffers that are in no window. A send stands for all ranks sending to the next at once. Empty if a message would

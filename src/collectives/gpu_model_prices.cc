@@ -16,6 +16,7 @@ double overlapped(double a, double b) { return std::sqrt(std::sqrt(a * a * a * a
 const LinkPrices& Prices::of(topo::Medium medium) const {
   using enum topo::Medium;
   if (medium == kSameGpu || medium == kNvlink) return nvlink;
+  if (medium == kOtherRdma) return other_rdma;
   return medium == kRdma ? rdma : medium == kTcp ? tcp : pcie;
 }
 
@@ -29,11 +30,12 @@ Time price(const Load& load, const Prices& prices) {
   const double stalls = (load.rounds - 1) * (load.is_pipeline ? for_room : path);
 
   const double inside_busy = load.inside.busy_us / inside.efficiency;
-  const double network_busy = load.between.busy_us / between.efficiency;
+  const double by_cpus = load.between.medium == topo::Medium::kTcp ? load.network_gbps / prices.tcp_gbps : 0;
+  const double network_busy = load.between.busy_us * std::max(1 / between.efficiency, by_cpus);
   const double link = std::max(inside_busy, network_busy), block = load.block_us + stalls;
   // While one block waits, the others use the link.
   const double running = overlapped(link, block);
-  const double start = prices.launch_us + path + running * load.fill;
+  const double start = prices.launch_us + path + prices.ramp * std::sqrt(path * link) + running * load.fill;
   const Limit limit = start > running ? Limit::kLatency : link >= block ? Limit::kLink : Limit::kBlocks;
   return {start + running, limit, network_busy > inside_busy};
 }

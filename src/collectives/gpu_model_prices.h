@@ -13,16 +13,20 @@ struct LinkPrices {
 
 struct Prices {
   double launch_us;
-  LinkPrices nvlink;  // also within one GPU
-  LinkPrices pcie;    // with peer access or through host memory
-  LinkPrices rdma;
+  double ramp;            // how slowly calls of middle sizes approach a link's rate
+  LinkPrices nvlink;      // also within one GPU
+  LinkPrices pcie;        // with peer access or through host memory
+  LinkPrices rdma;        // InfiniBand or RoCE
+  LinkPrices other_rdma;  // a cloud's own, as EFA
   LinkPrices tcp;
+  double tcp_gbps;  // the most that a machine's CPUs put through sockets
 
   const LinkPrices& of(topo::Medium medium) const;
 };
 
 // Fitted to published timings of NCCL. The test PublishedTimings repeats the fit, and prints new values.
-inline constexpr Prices kFittedPrices{8, {1, 2.5, 1}, {2, 4, 0.7}, {6, 12, 0.9}, {16, 30, 0.3}};
+inline constexpr Prices kFittedPrices{
+    8.84, 1.72, {1.24, 2.33, 1}, {1.08, 4.7, 1}, {6.25, 9, 1}, {21.5, 18, 0.897}, {11.8, 19.1, 0.8}, 3.43};
 
 // What a call asks of one kind of link.
 struct Leg {
@@ -32,9 +36,10 @@ struct Leg {
 };
 
 struct Load {
-  Leg inside;         // of machines
-  Leg between;        // them
-  double fences = 0;  // for each hop
+  Leg inside;               // of machines
+  Leg between;              // them
+  double network_gbps = 0;  // of a whole machine
+  double fences = 0;        // for each hop
   double rounds = 1;
   bool is_pipeline = false;
   double fill = 0;      // the time that a pipeline takes to fill, as a share of the time that it runs

@@ -10,6 +10,9 @@ namespace {
 // Not every rank knows an uneven form's size.
 constexpr uint64_t kAsIfLarge = 16 << 20;
 
+// A block's own rate is only estimated, so a call that could use more channels keeps this many.
+constexpr uint32_t kFewestBusyChannels = 4;
+
 // Predictions this near count as equal, and the simpler choice stays. So equal ones, which are common, are never told
 // apart by a rounding mode that differs between ranks.
 constexpr double kMargin = 1.0137;
@@ -44,8 +47,8 @@ Choice Selector::choose(const CallShape& shape) {
 }
 
 std::array<Protocol, 2> Selector::protocols_for(Algorithm algorithm) const {
-  const topo::Medium medium = capacity_.machines > 1 ? capacity_.network_medium : medium_of(algorithm, capacity_);
-  return {Protocol::kPacket, bulk_protocol(agreed_.all_local ? topo::Medium::kSameGpu : medium)};
+  return {Protocol::kPacket,
+          bulk_protocol(agreed_.all_local ? topo::Medium::kSameGpu : slowest_medium(algorithm, capacity_))};
 }
 
 bool Selector::allows(const CallShape& shape, Algorithm algorithm) const {
@@ -70,7 +73,7 @@ std::optional<Prediction> Selector::refine(const CallShape& shape, const Choice&
   if (!best || wish.channels != 0) return best;
   // Blocks that gain nothing are left to the program's own kernels.
   const Prediction widest = *best;
-  for (uint32_t channels = widest.choice.channels / 2; channels > 0; channels /= 2) {
+  for (uint32_t channels = widest.choice.channels / 2; channels >= kFewestBusyChannels; channels /= 2) {
     const std::optional<Prediction> narrower = with_best_chunk(channels);
     if (!narrower || beats(widest, *narrower)) break;
     if (wish.protocol == Protocol::kPacket && narrower->load.rounds > widest.load.rounds) break;

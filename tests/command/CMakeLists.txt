@@ -12,6 +12,8 @@ target_link_libraries(sennit_saboteur PRIVATE sennit_headers ${CMAKE_DL_LIBS})
 sennit_test(command_test
   SOURCES command.cc bench_test.cc bench_errors_test.cc pattern_test.cc run_test.cc run_ending_test.cc settings_test.cc
   USES sennit_base sennit_bench_pattern sennit_reference nlohmann_json::nlohmann_json)
+target_sources(command_test PRIVATE ../selection/model/plan_test.cc)
+target_link_libraries(command_test PRIVATE sennit_topology_samples)
 add_dependencies(command_test sennit_command sennit_saboteur)
 target_compile_definitions(command_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"

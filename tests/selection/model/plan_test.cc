@@ -1,0 +1,96 @@
+// `sennit plan`, as a user runs it.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "command/command.h"
+#include "topology/samples.h"
+
+namespace sennit::test::plan_tests {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::HasSubstr;
+
+std::string plan_on(const std::string& file, const std::string& flags) {
+  return "sennit plan " + flags + " --topology " + fixture(file);
+}
+
+json forecast(const std::string& script) {
+  const Outcome outcome = run(script + " --json");
+  EXPECT_EQ(outcome.status, 0) << script << '\n' << outcome.err;
+  return json::parse(outcome.out);
+}
+
+TEST(PlanCommand, PredictsALargeAllReduceNearTheRateOfTheLinks) {
+  const json report = forecast(plan_on("nvswitch.xml", "all_reduce --bytes 4G"));
+  EXPECT_EQ(report.at("format_version"), 1);
+  EXPECT_EQ(report.at("runnable"), true);
+  const json& choice = report.at("choice");
+  EXPECT_EQ(choice.at("algorithm"), "two_shot");
+  // 18 NVLinks carry 450 GB/s raw.
+  const double busbw = choice.at("busbw_gbps"), us = choice.at("time_us");
+  EXPECT_THAT(busbw, AllOf(testing::Gt(300), testing::Lt(450)));
+  EXPECT_NEAR(busbw, 0x1p32 * 14 / 8 / us / 1e3, 0.01);
+  EXPECT_THAT(choice.at("bottleneck").at("link").get<std::string>(), HasSubstr("NVLink"));
+  EXPECT_EQ(report.at("rank_0"), json({{"lanes", 1}, {"moves", 15}, {"peers", 7}}));
+  EXPECT_EQ(report.at("alternatives").size(), 9U);
+  for (const json& other : report.at("alternatives")) EXPECT_GT(other.at("time_us").get<double>(), us);
+}
+
+TEST(PlanCommand, FollowsTheMachineTheTypeAndTheSettings) {
+  const struct {
+    const char *settings, *file, *flags, *algorithm;
+    int ranks;
+    bool runnable;
+  } cases[] = {
+      {"", "nvswitch.xml", "all_reduce --bytes 1K", "one_shot", 8, true},
+      {"", "nvswitch.xml", "barrier --gpus 3", "one_shot", 1, true},
+      {"", "nvswitch.xml", "send_recv --bytes 1M --gpus 0,2-3", "one_shot", 3, true},
+      {"SENNIT_ALGORITHM=tree ", "nvswitch.xml", "all_reduce --bytes 1K", "tree", 8, true},
+      {"", "pcie.xml", "all_reduce --bytes 1G", "ring", 8, true},
+      {"", "pcie.xml", "all_reduce --bytes 1G -d half", "two_shot", 8, true},
+      {"SENNIT_ROUND_ONCE=0 ", "pcie.xml", "all_reduce --bytes 1G -d half", "ring", 8, true},
+      {"", "dgx1.xml", "all_gather --bytes 1G", "ring", 8, false},
+      {"", "two-rail.xml", "all_reduce --bytes 8G --nodes 8", "ring", 32, false},
+      {"", "nvswitch.xml", "all_reduce --bytes 64M --nodes 16384", "tree", 131072, false},
+  };
+  for (const auto& one : cases) {
+    SCOPED_TRACE(one.flags);
+    const json report = forecast(one.settings + plan_on(one.file, one.flags));
+    EXPECT_EQ(report.at("choice").at("algorithm"), one.algorithm);
+    EXPECT_EQ(report.at("ranks"), one.ranks);
+    EXPECT_EQ(report.at("runnable"), one.runnable);
+  }
+}
+
+TEST(PlanCommand, SaysInWordsThatItPredictsAndWhatCannotRun) {
+  const Outcome outcome = run(plan_on("two-rail.xml", "reduce_scatter --bytes 1G --nodes 32 -d bfloat16"));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  for (const char* text : {"reduce_scatter of 1 GiB of bfloat16 among 128 ranks", "predictions", "Bottleneck link",
+                           "mlx5_", "no transport between machines", "at most 64", "needs SENNIT_ROUND_ONCE=0"}) {
+    EXPECT_THAT(outcome.out, HasSubstr(text));
+  }
+}
+
+TEST(PlanCommand, RefusesBadInputWithTheRemedy) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"sennit plan --bytes 1M", "needs a collective"},
+      {"sennit plan all_sum --bytes 1M", "one of all_reduce"},
+      {"sennit plan all_reduce", "--bytes 64M"},
+      {"sennit plan all_reduce --bytes 0", "1 or more"},
+      {"sennit plan all_reduce --bytes 1M --nodes 0", "--nodes cannot be '0'"},
+      {"sennit plan all_reduce --bytes 1M -d all", "Give one of"},
+      {"sennit plan all_reduce --bytes 1M --topology absent.xml", "absent.xml"},
+      {"echo '<system version=\"1\"><cpu numaid=\"0\"/></system>' >a.xml; sennit plan barrier --topology a.xml",
+       "has no GPU"},
+      {plan_on("pcie.xml", "barrier --gpus 8"), "--gpus"},
+      {plan_on("pcie.xml", "barrier --nodes 1000000"), "524288 or fewer"},
+      {"SENNIT_PROTOCOL=fast " + plan_on("pcie.xml", "barrier"), "SENNIT_PROTOCOL"},
+  };
+  for (const auto& [script, text] : cases) expect_one_error(script, 2, text);
+}
+
+}  // namespace
+}  // namespace sennit::test::plan_tests
