@@ -14,7 +14,7 @@ struct Hardware {
   bool reduces_in_switch;  // NVLink SHARP: an NVSwitch, and Hopper or later
 };
 
-// `system` is as measured.tsv names it. Throws if it is not known.
-Hardware hardware_of(const std::string& system, int nodes, int gpus);
+// `name` is as measured.tsv names it. Throws if it is not known.
+Hardware hardware_of(const std::string& name, int nodes, int gpus);
 
 }  // namespace sennit::gpu::published
