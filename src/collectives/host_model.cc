@@ -10,7 +10,7 @@ namespace {
 
 // In seconds.
 constexpr double kLineLatency = 100e-9;  // from one core's store to another's load
-constexpr double kTurn = 2500e-9;        // of a rank that shares its CPU and yields
+constexpr double kTurn = 2000e-9;        // of a rank that shares its CPU and yields
 constexpr double kMove = 70e-9;          // in the executor, which the fast path saves
 constexpr double kMessage = 15e-9;       // at each end
 constexpr double kCell = 5e-9;           // for each of a packet's cells, at each end
@@ -62,7 +62,8 @@ Effort effort_of(const HostModel& model, Collective collective, const Choice& ch
                            !is_packet && cost.block_bytes >= kSmallestSharedBlock;
   // In an exchange, a rank writes the slot that it has just read. Otherwise its slots come back in turn.
   const bool is_one_way = has_root(collective) || (choice.algorithm == Algorithm::kRing && model.ranks > 2);
-  const bool reclaims = is_one_way && !uses_outbox && kLinkDepth * cost.channels * message < kCoreCacheBytes;
+  const double cycle_bytes = kLinkDepth * cost.channels * model.ranks_per_cpu * message;
+  const bool reclaims = is_one_way && !uses_outbox && cycle_bytes < kCoreCacheBytes;
   double writing = (uses_outbox ? cost.block_bytes : cost.bytes_sent) / (reclaims ? kReclaimRate : kWriteRate);
   // The others send a block in the Move that makes it. This one stores it, and comes back for it.
   if (choice.algorithm == Algorithm::kHalvingDoubling) {
@@ -94,21 +95,23 @@ double HostModel::seconds(Collective collective, double bytes, const Choice& cho
   // In a pipeline of one step, those who send do not receive.
   const double busiest = cost.is_pipeline && cost.waits == 1 ? std::max(effort.sending, effort.receiving)
                                                              : effort.sending + effort.receiving;
-  const double of_all =
-      cost.messages_of_all_ranks * (effort.sending / cost.messages_sent + effort.receiving / cost.messages_received);
-  // Ranks that wait give up their CPU to those that work.
-  const double work = std::max(busiest, of_all * ranks_per_cpu / ranks) + ranks_per_cpu * moves;
-
   const bool crowded = ranks_per_cpu > 1;
   const double wait = crowded ? ranks_per_cpu * kTurn : kLineLatency;
-  if (!cost.is_pipeline) return work + rounds * cost.waits * wait;
+  // Each round goes at the pace of the busiest rank.
+  if (!cost.is_pipeline) return ranks_per_cpu * (busiest + moves) + rounds * cost.waits * wait;
 
-  const double filling = cost.waits * wait + (cost.waits - 1) * (busiest + moves) / rounds / cost.channels;
+  // In a pipeline, ranks that wait give up their CPU to those that work.
+  const double of_all =
+      cost.messages_of_all_ranks * (effort.sending / cost.messages_sent + effort.receiving / cost.messages_received);
+  const double work = std::max(busiest, of_all * ranks_per_cpu / ranks) + ranks_per_cpu * moves;
+  const double hop = (busiest + moves) / rounds / cost.channels;
+  const double filling = cost.waits * wait + (cost.waits - 1) * hop;
   // A crowded sender fills the link, and then both ends wait for their turns.
   const double link_share = choice.protocol == Protocol::kPacket
                                 ? cells_in(mean_message_bytes(cost, choice.chunk_bytes)) / kCellCount
                                 : 1.0 / kLinkDepth;
-  const bool calls_overlap = collective != Collective::kAllReduce;
+  // In a double tree every rank waits for another, so none runs ahead.
+  const bool calls_overlap = choice.algorithm != Algorithm::kTree || (has_root(collective) && ranks == 2);
   return work + (crowded ? rounds * link_share * 2 * wait : 0) + filling * (calls_overlap ? kShareOfCallsAlone : 1);
 }
 
@@ -125,7 +128,6 @@ size_t HostModel::packet_up_to(Collective collective) const {
 }
 
 Choice HostModel::cheapest(Collective collective, double bytes, size_t packet_limit, const Demands& demands) const {
-  const size_t longest_chunk = demands.protocol == Protocol::kPacket ? kMaxPacketBytes : slot_bytes;
   const bool avoids_all_links =
       ranks > kMostRanksWithAllLinks && !demands.folds_at_once && implements(Algorithm::kRing, collective);
   Choice best;
@@ -138,11 +140,10 @@ Choice HostModel::cheapest(Collective collective, double bytes, size_t packet_li
     const Cost cost = cost_of(algorithm, collective, ranks, bytes);
     // A shorter chunk only fills a deep pipeline sooner.
     const bool is_deep = cost.is_pipeline && cost.waits > 1 && cost.block_bytes > kSmallestSharedBlock;
-    const size_t shortest_chunk = is_deep ? std::min(longest_chunk, kSmallestSharedBlock) : longest_chunk;
-    for (size_t chunk = longest_chunk; chunk >= shortest_chunk; chunk /= 2) {
+    const size_t shortest_chunk = is_deep ? std::min(slot_bytes, kSmallestSharedBlock) : slot_bytes;
+    for (size_t chunk = slot_bytes; chunk >= shortest_chunk; chunk /= 2) {
       const bool fits = mean_message_bytes(cost, static_cast<double>(chunk)) <= static_cast<double>(packet_limit);
-      const Choice choice{algorithm, demands.protocol.value_or(fits ? Protocol::kPacket : Protocol::kStaged),
-                          static_cast<uint32_t>(chunk)};
+      const Choice choice{algorithm, fits ? Protocol::kPacket : Protocol::kStaged, static_cast<uint32_t>(chunk)};
       if (const double price = seconds(collective, bytes, choice); price * kClearGain < least) {
         least = price;
         best = choice;

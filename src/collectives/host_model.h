@@ -20,7 +20,6 @@ struct HostModel {
   // What a choice must keep to.
   struct Demands {
     std::optional<Algorithm> algorithm;  // one that the collective has
-    std::optional<Protocol> protocol;
     bool folds_at_once = false;
   };
 
@@ -29,7 +28,7 @@ struct HostModel {
   double seconds(Collective collective, double bytes, const Choice& choice) const;
   // The longest message that is cheaper as a packet.
   size_t packet_up_to(Collective collective) const;
-  // The algorithm and the chunk, for messages that are packets up to `packet_limit` unless a protocol is demanded.
+  // The algorithm and the chunk, for messages that are packets up to `packet_limit`.
   Choice cheapest(Collective collective, double bytes, size_t packet_limit, const Demands& demands) const;
 
   int ranks;

@@ -21,7 +21,7 @@ class Chooser {
         collective_(collective),
         model_{inputs.ranks, inputs.ranks_per_cpu, inputs.slot_bytes, inputs.cache_bytes},
         demands_{inputs.algorithm && implements(*inputs.algorithm, collective) ? inputs.algorithm : std::nullopt,
-                 inputs.protocol, narrow_float && inputs.round_once},
+                 narrow_float && inputs.round_once},
         packet_up_to_(model_.packet_up_to(collective)) {}
 
   std::vector<Method> ask_model() const {
@@ -45,7 +45,7 @@ class Chooser {
         merged.assign(methods.begin(), holding(row.from_bytes - 1) + 1);
         merged.back().up_to = row.from_bytes - 1;
       }
-      merged.push_back(method_of(row.choice, limits_of(row.choice.protocol), row.to_bytes));
+      merged.push_back(method_of(row.choice, row.to_bytes));
       if (row.to_bytes != kEndless) merged.insert(merged.end(), holding(row.to_bytes + 1), methods.end());
       methods = std::move(merged);
     }
@@ -67,15 +67,14 @@ class Chooser {
 
   // Each message gets its own protocol, since those of one call may differ in length.
   Method modelled(uint64_t bytes) const {
-    ProtocolLimits limits = limits_of(inputs_.protocol.value_or(Protocol::kStaged));
-    if (!inputs_.protocol) limits.packet_up_to = packet_up_to_;
     Choice choice = model_.cheapest(collective_, static_cast<double>(bytes), packet_up_to_, demands_);
-    choice.protocol = inputs_.protocol.value_or(Protocol::kStaged);
-    return method_of(choice, limits, bytes);
+    choice.protocol = Protocol::kStaged;
+    Method method = method_of(choice, bytes);
+    if (!inputs_.protocol) method.limits.packet_up_to = packet_up_to_;
+    return method;
   }
 
   bool allows(const Choice& choice) const {
-    if (demands_.protocol && choice.protocol != demands_.protocol) return false;
     if (demands_.algorithm) return choice.algorithm == demands_.algorithm;
     return !demands_.folds_at_once || folds_at_once(choice.algorithm);
   }
@@ -87,8 +86,11 @@ class Chooser {
     return {0, kSmallestSharedBlock, inputs_.protocol ? kEndless : kSmallestSharedBlock, kEndless};
   }
 
-  Method method_of(const Choice& choice, const ProtocolLimits& limits, uint64_t up_to) const {
-    size_t longest = choice.protocol == Protocol::kPacket ? kMaxPacketBytes : inputs_.slot_bytes;
+  // A forced protocol comes in only here, since it must not change the algorithm, and with it the bits of a sum.
+  Method method_of(const Choice& choice, uint64_t up_to) const {
+    const Protocol protocol = inputs_.protocol.value_or(choice.protocol);
+    const ProtocolLimits limits = limits_of(protocol);
+    size_t longest = protocol == Protocol::kPacket ? kMaxPacketBytes : inputs_.slot_bytes;
     if (choice.chunk_bytes != 0) longest = std::min<size_t>(longest, choice.chunk_bytes);
     const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.checks_pointers;
     return {up_to, may_be_simple ? std::min({longest + 1, limits.share_from, limits.lend_mapped_from}) : 0, limits,
@@ -118,6 +120,10 @@ Selection::Selection(const Inputs& inputs) : stream_from_(inputs.cache_bytes / 4
       row.uneven = row.by_size.back();
       chooser.lay_table_over(row.by_size);
     }
+    const Method &wide = rows_[index][0].by_size[0], &narrow = rows_[index][1].by_size[0];
+    const bool are_alike = wide.limits.packet_up_to == narrow.limits.packet_up_to;
+    smallest_[index] = {are_alike ? std::min({wide.simple_below, narrow.simple_below, wide.up_to, narrow.up_to}) : 0,
+                        wide.limits.packet_up_to};
   }
 }
 

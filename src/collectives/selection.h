@@ -46,6 +46,14 @@ class Selection {
     while (shape.bytes > method->up_to) ++method;
     return *method;
   }
+  // The method's packet limit, if the call is a simple one. The smallest calls take no search.
+  std::optional<size_t> packet_limit_if_simple(const CallShape& even) const {
+    const Smallest& smallest = smallest_[static_cast<int>(even.collective)];
+    if (even.bytes < smallest.below) [[likely]]
+      return smallest.packet_up_to;
+    const Method& found = method(even);
+    return even.bytes < found.simple_below ? std::optional(found.limits.packet_up_to) : std::nullopt;
+  }
   // Whether to write an output of this size past the caches.
   bool streams(size_t output_bytes) const { return output_bytes >= stream_from_; }
 
@@ -55,6 +63,13 @@ class Selection {
     Method uneven;
   };
 
+  // For all types.
+  struct Smallest {
+    size_t below;
+    size_t packet_up_to;
+  };
+
+  Smallest smallest_[kCollectiveCount];
   Row rows_[kCollectiveCount][2];
   size_t stream_from_;
 };

@@ -68,15 +68,15 @@ template <Collective collective>
 [[gnu::always_inline]] inline bool try_express(Communicator& comm, const Arguments& arguments) {
   Call call = check<collective>(comm, arguments);
   const size_t bytes = call.shape.bytes;
-  const Selection::Method& method = comm.selection.method(call.shape);
-  if (bytes >= method.simple_below || moves_nothing(call.shape) || call.binding.op == Op::kPremulSum ||
-      call.is_to_itself() || !comm.turns.is_drained() || comm.board.failed()) {
+  const std::optional<size_t> packet_limit = comm.selection.packet_limit_if_simple(call.shape);
+  if (!packet_limit || moves_nothing(call.shape) || call.binding.op == Op::kPremulSum || call.is_to_itself() ||
+      !comm.turns.is_drained() || comm.board.failed()) {
     return false;
   }
   Plan& plan = comm.planner.plan(collective, Algorithm::kOneShot, call.shape.root);
   call.algorithm = Algorithm::kOneShot;
   call.sign();
-  const bool is_packet = bytes <= method.limits.packet_up_to;
+  const bool is_packet = bytes <= *packet_limit;
   if (comm.size > 1) comm.executor.note_use(is_packet ? MessageKind::kPacket : MessageKind::kStaged);
   const host::Kernels& kernels = *comm.options.kernels;
   const Binding& binding = call.binding;

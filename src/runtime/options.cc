@@ -27,6 +27,13 @@ const host::Kernels* read_kernels() {
        supported);
 }
 
+// Ranks pass each other only short errors, and a long path must not crowd out the cause.
+std::string name_table(std::string_view path) {
+  constexpr size_t kLongest = 70;
+  const size_t cut = path.size() - std::min(path.size(), kLongest);
+  return fmt::format("{}=\"{}{}\"", kTuningFileSetting.name, cut > 0 ? "..." : "", path.substr(cut));
+}
+
 }  // namespace
 
 void check_struct_size(const char* type, size_t given, size_t first_size) {
@@ -51,7 +58,7 @@ Options Options::read(const sennit_config* config) {
   read_choice(kLogSetting);
   warn_of_unknown_variables();
   const char* table_path = variable(kTuningFileSetting.name);
-  const std::string table_name = table_path ? fmt::format("{}=\"{}\"", kTuningFileSetting.name, table_path) : "";
+  const std::string table_name = table_path ? name_table(table_path) : "";
   return {.name = given.name != nullptr ? given.name : "",
           .timeout_seconds = read_seconds(kTimeoutSetting, given.timeout_seconds),
           .algorithm = read_forced<Algorithm>(kAlgorithmSetting, given.algorithm),
