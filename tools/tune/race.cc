@@ -163,11 +163,4 @@ Verdict race(const Track& track, const Case& what) {
   return verdict;
 }
 
-std::string describe(const Choice& choice) {
-  std::string text = fmt::format("{} {}", name_of(choice.algorithm), kProtocolNames[static_cast<int>(choice.protocol)]);
-  if (choice.chunk_bytes != 0) text += fmt::format(", {} chunks", format_bytes(choice.chunk_bytes));
-  if (choice.channels != 0) text += fmt::format(", {} channels", choice.channels);
-  return text;
-}
-
 }  // namespace sennit::command

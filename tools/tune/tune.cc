@@ -8,8 +8,8 @@
 #include "failure.h"
 #include "report/report.h"
 #include "report/words.h"
+#include "tune/race.h"
 #include "tune/table_output.h"
-#include "tune/verdicts.h"
 #include "units.h"
 
 namespace sennit::command {
@@ -62,10 +62,10 @@ bool summarise(const Verdicts& verdicts) {
 }
 
 void write_verdicts(const std::string& path, const tuning::System& system, tuning::Memory memory, int ranks,
-                    const Verdicts& verdicts) {
+                    const Verdicts& verdicts, bool is_open_ended) {
   tuning::Table table = table_to_extend(path, system, memory);
   Tuning& section = table.section(memory, ranks);
-  for (const auto& [collective, list] : verdicts) record_verdicts(collective, list, section);
+  for (const auto& [collective, list] : verdicts) record_verdicts(collective, list, is_open_ended, section);
   replace_table(path, table);
   print_output(fmt::format("# Wrote {}, with {} for these ranks. To use it, set {} to its path on every rank.\n", path,
                            counted(section.rows.size(), "row"), kTuningFileSetting.name));
@@ -81,6 +81,7 @@ void tune_as_rank(const Job& job, TuneOptions options) {
   const size_t largest = setting.simulated() ? kSimulatorTuneBytes * team.ranks()
                          : setting.on_gpus() ? kGpuTuneBytes
                                              : kHostTuneBytes;
+  const bool is_open_ended = !bench.max_bytes && !setting.simulated();
   if (!bench.max_bytes) bench.max_bytes = std::max(largest, bench.min_bytes.value_or(0));
   const std::string path = options.output.value_or(kDefaultTablePath);
   const auto on_first = [&](const std::function<void()>& step) {
@@ -123,7 +124,7 @@ void tune_as_rank(const Job& job, TuneOptions options) {
   }
   on_first([&] {
     const bool is_close = summarise(verdicts);
-    if (!options.is_check) return write_verdicts(path, system, forcing.memory(), team.ranks(), verdicts);
+    if (!options.is_check) return write_verdicts(path, system, forcing.memory(), team.ranks(), verdicts, is_open_ended);
     if (!is_close)
       throw Failure(kExitFailure, "other choices beat the own pick. Run `sennit tune`, and use its table.");
   });

@@ -2,14 +2,14 @@
 
 #include <cmath>
 
+#include "runtime/tuning/table.h"
 #include "units.h"
 
 namespace sennit::command {
 namespace {
 
 constexpr double kClearRatio = 1.05, kClearShare = 0.75;
-// Below the first, a call is all latency; from the second on, all bandwidth.
-constexpr size_t kAllLatencyBytes = 8, kAllBandwidthBytes = 16 << 20;
+constexpr size_t kAllLatencyBytes = 8;
 constexpr const char* kVerdictColumns = "{:<15} {:>9}  {:<24} {:>10} {:>10} {:>6}  {}{}\n";
 
 // CallShape::bytes.
@@ -25,10 +25,11 @@ bool rival_is_clearly_better(const Verdict& verdict) {
   return verdict.rival && verdict.ratio >= kClearRatio && verdict.share_lost >= kClearShare;
 }
 
-void record_verdicts(sennit::Collective collective, std::span<const Verdict> verdicts, Tuning& tuning) {
+void record_verdicts(sennit::Collective collective, std::span<const Verdict> verdicts, bool is_open_ended,
+                     Tuning& tuning) {
   const uint64_t first = call_bytes(verdicts.front()), last = call_bytes(verdicts.back());
   uint64_t from = first <= kAllLatencyBytes ? 0 : size_between(first / 2, first) + 1;
-  const uint64_t end = verdicts.back().what.bytes >= kAllBandwidthBytes ? UINT64_MAX : size_between(last, 2 * last);
+  const uint64_t end = is_open_ended ? UINT64_MAX : size_between(last, 2 * last);
   tuning::clear_sizes(tuning, collective, from, end);
   for (size_t i = 0; i < verdicts.size(); ++i) {
     const Verdict& verdict = verdicts[i];
@@ -42,6 +43,13 @@ void record_verdicts(sennit::Collective collective, std::span<const Verdict> ver
     }
     from = to + 1;
   }
+}
+
+std::string describe(const Choice& choice) {
+  std::string text = fmt::format("{} {}", name_of(choice.algorithm), kProtocolNames[static_cast<int>(choice.protocol)]);
+  if (choice.chunk_bytes != 0) text += fmt::format(", {} chunks", format_bytes(choice.chunk_bytes));
+  if (choice.channels != 0) text += fmt::format(", {} channels", choice.channels);
+  return text;
 }
 
 std::string verdict_heading() {
