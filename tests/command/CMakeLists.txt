@@ -14,6 +14,8 @@ sennit_test(command_test
   USES sennit_base sennit_bench_pattern sennit_reference nlohmann_json::nlohmann_json)
 target_sources(command_test PRIVATE ../selection/model/plan_test.cc)
 target_link_libraries(command_test PRIVATE sennit_topology_samples)
+target_sources(command_test PRIVATE tune_test.cc ${PROJECT_SOURCE_DIR}/tools/tune/verdicts.cc)
+target_link_libraries(command_test PRIVATE sennit_tuning)
 add_dependencies(command_test sennit_command sennit_saboteur)
 target_compile_definitions(command_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
