@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/descriptor.h"
+
 namespace sennit::gpu {
 namespace {
 
-// Links carry both directions at once, so a second ring runs the other way.
-std::vector<RankGraph> rings_over(int size) {
-  std::vector<RankGraph> rings{RankGraph::in_rank_order(size)};
-  if (size > 2) rings.emplace_back(std::vector<int>(rings[0].ring.rbegin(), rings[0].ring.rend()));
-  return rings;
-}
+bool follows_rings(Algorithm algorithm) { return algorithm == Algorithm::kRing || algorithm == Algorithm::kTree; }
 
 Operand compile_operand(const sennit::Operand& operand, const sennit::Move& move) {
   const int peer = operand.space == Space::kLink ? operand.peer.base : 0;
@@ -37,17 +34,29 @@ bool uses(const std::vector<sennit::Operand>& operands, Space space) {
 
 }  // namespace
 
-Programs::Programs(int rank, int size, uint32_t offset) : offset_(offset) {
-  const std::vector<RankGraph> rings = rings_over(size);
+Programs::Programs(int rank, int size, uint32_t offset) : rank_(rank), offset_(offset) {
+  const RankGraph in_rank_order = RankGraph::in_rank_order(size);
+  add({&in_rank_order, 1}, false);
+  tables_.resize(round_up(tables_.size(), 128));  // running kernels may have cached the last line
+}
+
+size_t Programs::most_routed_bytes(int size, int rings) {
+  constexpr size_t kForRing = 512, kForTrees = 1024;
+  return (size + 4) * (rings * kForRing + kForTrees);
+}
+
+void Programs::add(std::span<const RankGraph> rings, bool routed) {
+  const int size = rings[0].size();
   for (int c = 0; c < kCollectiveCount; ++c) {
     const auto collective = static_cast<Collective>(c);
     const int roots = has_root(collective) || is_point_to_point(collective) ? size : 1;
     for (int a = 0; a < kAlgorithmCount; ++a) {
       const auto algorithm = static_cast<Algorithm>(a);
+      if (follows_rings(algorithm) != routed) continue;
       for (int root = 0; root < roots && implements(algorithm, collective); ++root) {
         std::vector<Schedule> parts;
         for (size_t i = 0; i < (algorithm == Algorithm::kRing ? rings.size() : 1); ++i) {
-          parts.push_back(make_schedule(algorithm, collective, {rings[i], rank, root}));
+          parts.push_back(make_schedule(algorithm, collective, {rings[i], rank_, root}));
         }
         const bool is_flat = algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
         entries_[c][a].push_back({compile(parts, is_flat), {}});

@@ -1,5 +1,5 @@
-// Every schedule of one rank, compiled for the GPU. All are made at once, so that no later call uploads anything: it
-// might be inside a capture, or beside a kernel that is waiting for it.
+// Every schedule of one rank, compiled for the GPU. All are made while the rank connects, so that no warm call uploads
+// anything.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,11 @@ namespace sennit::gpu {
 
 class Programs {
  public:
-  // The tables will lie `offset` bytes after the rank's state.
+  // All but the rings and trees. The tables will lie `offset` bytes after the rank's state.
   Programs(int rank, int size, uint32_t offset);
+  // Once. Each ring carries an equal part of every block, and the trees follow the first. It appends to the tables.
+  void add_routed(std::span<const RankGraph> rings) { add(rings, true); }
+  static size_t most_routed_bytes(int size, int rings);
 
   struct Entry {
     Program program;
@@ -33,12 +36,14 @@ class Programs {
     Entry scaling;  // without fans, since scratch holds one scaled chunk at a time
   };
 
+  void add(std::span<const RankGraph> rings, bool routed);
   Entry compile(const std::vector<Schedule>& parts, bool with_fans);
   Lane compile(std::span<const sennit::Move> lane, bool with_fans, Entry& entry);
   Move compile(std::span<const sennit::Move> fan);
   template <class T>
   uint32_t append(const std::vector<T>& table);
 
+  int rank_;
   uint32_t offset_;
   std::vector<std::byte> tables_;
   std::vector<Variants> entries_[kCollectiveCount][kAlgorithmCount];

@@ -1,9 +1,17 @@
 // Double binary trees. Each carries half of the buffer on a channel of its own. A rank is a leaf in at least one, so it
 // sends about as much as on a ring, while data crosses log2(n) hops instead of n.
+//
+// Nodes are ring positions. A subtree is a run of them, so ranks that are near on the ring are near in the trees.
 #include "collectives/algorithms.h"
 
 namespace sennit {
 namespace {
+
+Builder start_trees(const Seat& seat) {
+  Builder b(seat, 2);
+  b.count_along(seat.graph.ring);
+  return b;
+}
 
 OperandList children_of(const TreeNode& node) {
   OperandList links;
@@ -15,12 +23,11 @@ OperandList children_of(const TreeNode& node) {
 
 // The trees span the other ranks, and both hang from the root.
 TreeNode rooted_node(const Seat& seat, int tree) {
-  const int others = seat.size() - 1;
-  const auto rank_of = [&](int node) { return node == kNobody ? kNobody : (seat.root + 1 + node) % seat.size(); };
-  if (seat.rank == seat.root) return {kNobody, {rank_of(double_tree_root(others, tree)), kNobody}};
-  const TreeNode node = double_tree_node(others, tree, (seat.rank - seat.root + others) % seat.size());
-  return {node.parent == kNobody ? seat.root : rank_of(node.parent),
-          {rank_of(node.children[0]), rank_of(node.children[1])}};
+  const int others = seat.size() - 1, me = seat.graph.position[seat.rank], root = seat.graph.position[seat.root];
+  const auto place = [&](int node) { return node == kNobody ? kNobody : (root + 1 + node) % seat.size(); };
+  if (me == root) return {kNobody, {place(double_tree_root(others, tree)), kNobody}};
+  const TreeNode node = double_tree_node(others, tree, (me - root + others) % seat.size());
+  return {node.parent == kNobody ? root : place(node.parent), {place(node.children[0]), place(node.children[1])}};
 }
 
 void send_up(Builder& b, int tree, const TreeNode& node) {
@@ -38,9 +45,9 @@ void send_down(Builder& b, int tree, const TreeNode& node) {
 
 // Sums climb in one lane and results descend in another, so that both directions stay full.
 Schedule tree_all_reduce(const Seat& seat) {
-  Builder b(seat, 2);
+  Builder b = start_trees(seat);
   for (const int tree : {0, 1}) {
-    const TreeNode node = double_tree_node(seat.size(), tree, seat.rank);
+    const TreeNode node = double_tree_node(seat.size(), tree, seat.graph.position[seat.rank]);
     if (node.parent == kNobody) {
       b.start_lane(tree);
       b.finish(tree, children_of(node) + kInput, children_of(node) + kOutput);
@@ -53,7 +60,7 @@ Schedule tree_all_reduce(const Seat& seat) {
 }
 
 Schedule tree_broadcast(const Seat& seat) {
-  Builder b(seat, 2);
+  Builder b = start_trees(seat);
   for (const int tree : {0, 1}) {
     const TreeNode node = rooted_node(seat, tree);
     if (node.parent == kNobody) {
@@ -67,7 +74,7 @@ Schedule tree_broadcast(const Seat& seat) {
 }
 
 Schedule tree_reduce(const Seat& seat) {
-  Builder b(seat, 2);
+  Builder b = start_trees(seat);
   for (const int tree : {0, 1}) {
     const TreeNode node = rooted_node(seat, tree);
     if (node.parent == kNobody) {

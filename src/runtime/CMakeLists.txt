@@ -5,11 +5,11 @@ add_library(sennit SHARED
   arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc host_stream.cc issue.cc
   options.cc planner.cc ring_order.cc table_agreement.cc turns.cc waiter.cc windows.cc
   cuda/admission.cc cuda/attach.cc cuda/attachment.cc cuda/gpu_windows.cc cuda/launch.cc cuda/launcher.cc
-  cuda/long_lists.cc cuda/order.cc cuda/outcome.cc cuda/roster.cc cuda/watchdog.cc)
+  cuda/long_lists.cc cuda/order.cc cuda/outcome.cc cuda/roster.cc cuda/routing.cc cuda/site.cc cuda/watchdog.cc)
 add_library(sennit::sennit ALIAS sennit)
 target_include_directories(sennit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(sennit PRIVATE sennit_collectives sennit_control sennit_executor sennit_transport)
-target_link_libraries(sennit PRIVATE sennit_tuning)
+target_link_libraries(sennit PRIVATE sennit_collectives sennit_control sennit_detect sennit_executor sennit_transport
+                                     sennit_tuning)
 # nodelete: the library's threads and fork handlers outlive a dlclose.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(sennit PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete,-z,defs LINKER:-Bsymbolic-functions)

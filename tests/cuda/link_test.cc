@@ -1,4 +1,5 @@
 // Long lives of one link. Its steps wrap at 1,024, after which an old flag looks like a new one unless it was cleared.
+#include <algorithm>
 #include <numeric>
 
 #include "cuda/support/gpu_ints.h"

@@ -5,6 +5,7 @@
 
 #include "cuda/support/machine.h"
 #include "cuda/support/member.h"
+#include "support/process.h"
 
 namespace sennit::test {
 namespace {

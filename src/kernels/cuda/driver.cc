@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include "base/error.h"
@@ -108,9 +109,16 @@ class RuntimeDriver final : public Driver {
       cudaFuncAttributes attributes{};
       check(cudaFuncGetAttributes(&attributes, function_of(static_cast<Kernel>(kernel))), "load Sennit's kernels");
     }
+    char bus_id[32];
+    std::snprintf(bus_id, sizeof bus_id, "%04x:%02x:%02x.0", properties.pciDomainID, properties.pciBusID,
+                  properties.pciDeviceID);
     // The kernels' launch bounds promise one block on each multiprocessor.
-    DeviceInfo info{
-        properties.name, {}, static_cast<uint32_t>(properties.multiProcessorCount), properties.cooperativeLaunch != 0};
+    DeviceInfo info{properties.name,
+                    {},
+                    static_cast<uint32_t>(properties.multiProcessorCount),
+                    properties.cooperativeLaunch != 0,
+                    bus_id,
+                    10 * properties.major + properties.minor};
     std::memcpy(info.uuid.data(), &properties.uuid, info.uuid.size());
     return info;
   }

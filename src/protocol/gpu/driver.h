@@ -20,6 +20,8 @@ struct DeviceInfo {
   Uuid uuid;
   uint32_t resident_blocks;  // of any of the kernels
   bool launches_cooperatively;
+  std::string bus_id;  // as "0000:3b:00.0"
+  int sm;              // the compute capability, as 90
 };
 
 struct PointerInfo {

@@ -12,7 +12,13 @@
 namespace sennit::gpu {
 namespace {
 
-// Whether the rank has all of its peers. Otherwise `need.awaited` is left with the missing ones.
+// Sends, receives and windows do not, so they work while some ranks have no GPU.
+bool needs_routes(const CallShape& shape) {
+  return !is_point_to_point(shape.collective) && shape.purpose != Purpose::kRegister;
+}
+
+// Whether the rank has all of its peers, and for a collective its routes too. Otherwise `need.awaited` is left with the
+// ranks that hold it up.
 bool advance(Wait& need) {
   need.comm.throw_if_failed();
   Attachment& attachment = *need.comm.attachment();
@@ -20,7 +26,13 @@ bool advance(Wait& need) {
   for (int peer = 0; peer < need.comm.size; ++peer) {
     if (need.awaited[peer] && attachment.connect(peer)) need.awaited.reset(peer);
   }
-  return need.awaited.none();
+  if (need.awaited.any()) return false;
+  if (!needs_routes(need.shape) || attachment.has_routes()) return true;
+  // Only now, so that a rank that has not come is not named beside those that wait for it.
+  for (int peer = 0; peer < need.comm.size; ++peer) need.awaited[peer] = !attachment.paths->has_tried_all(peer);
+  if (need.awaited.any()) return false;
+  attachment.lay_routes();
+  return true;
 }
 
 }  // namespace

@@ -1,10 +1,14 @@
 #include "runtime/cuda/attachment.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/log.h"
 #include "base/wait.h"
 #include "control/offer.h"
+#include "kernels/host/float_environment.h"
+#include "runtime/cuda/routing.h"
+#include "topology/detect/placement.h"
 
 namespace sennit::gpu {
 namespace {
@@ -31,18 +35,6 @@ class SocketCourier final : public Courier {
   std::optional<Offer> offer_;
 };
 
-// GPUs on an NVSwitch, or one GPU.
-topo::Capacity assumed_capacity(int ranks, bool all_local) {
-  const topo::Medium medium = all_local ? topo::Medium::kSameGpu : topo::Medium::kNvlink;
-  topo::Capacity capacity;
-  capacity.ranks = capacity.most_ranks_in_a_machine = ranks;
-  capacity.ring_medium = capacity.pair_medium = medium;
-  capacity.ring_count = ranks > 2 ? 2 : 1;
-  capacity.rings.gbps = capacity.all_to_all.gbps = capacity.fan_out.gbps = capacity.shifts.gbps = 240;
-  capacity.trees.gbps = 120;
-  return capacity;
-}
-
 }  // namespace
 
 Attachment::Attachment(int rank_number, int rank_count, int device_number, const Options& options,
@@ -53,24 +45,27 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       segment(std::move(shared)),
       cards(reinterpret_cast<Card*>(segment->front() + Board::bytes_for(size)), size),
       layout(layout_for(size, budget_for_regions(options.cuda_memory_mib))),
-      programs(rank, size, kProgramsOffset),
       entries_(&board.entry(0)),
       info_(driver().prepare_device(device)),
+      home_(home_of(size, info_)),
+      programs_(rank, size, kProgramsOffset),
       state_offset_(size * layout.region_bytes()),
-      rows_offset_(state_offset_ + kProgramsOffset + round_up(programs.tables().size(), 128)),
+      rows_offset_(state_offset_ + kProgramsOffset + programs_.tables().size() +
+                   Programs::most_routed_bytes(size, most_rings(size, layout))),
       memory_bytes_(rows_offset_ + kRowsBytes),
       memory_(driver().allocate(memory_bytes_)),
-      monitor_(sizeof(Monitor)),
+      monitor_(sizeof(Monitor), placer()),
       stream_(driver().create_stream()),
       agreed_{size, layout, 1, false, options.algorithm, options.protocol},
       round_once_(options.round_once),
+      tuning_(options.gpu_tuning),
       order(segment.get(), device, options.cuda_graph_mixing) {
   const auto fresh = std::make_unique<RankState>();
   fresh->layout = layout;
   fresh->monitor = monitor_.on_device();
   fresh->rank = rank;
   copy(state(), fresh.get(), sizeof(RankState));
-  copy(base() + state_offset_ + kProgramsOffset, programs.tables().data(), programs.tables().size());
+  upload_programs(0);
 
   Card& card = cards[rank];
   card.process = process_token();
@@ -80,7 +75,8 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
   card.most_blocks = options.cuda_blocks;
   card.memory_mib = options.cuda_memory_mib;
   card.allows_p2p = options.cuda_p2p;
-  paths.emplace(rank, cards, layout, base(), stream_.get(),
+  write_site(survey(rank, size, info_), card);
+  paths.emplace(rank, cards, layout, base(), stream_.get(), placer(),
                 std::make_unique<SocketCourier>(board, options.timeout_seconds));
   log(LogLevel::kInfo, "rank {} is on CUDA device {} ({}): {} channels, {} KiB slots, {} MiB.", rank, device,
       info_.name, layout.channels, layout.slot_bytes >> 10, memory_bytes_ >> 20);
@@ -92,6 +88,14 @@ bool Attachment::connect(int peer) {
   copy(reinterpret_cast<std::byte*>(state()) + offsetof(RankState, neighbours) + peer * sizeof(Neighbour),
        &paths->neighbour(peer), sizeof(Neighbour));
   connected_ |= uint64_t{1} << peer;
+  if (paths->kind(peer) == PathKind::kHost) {
+    media_[peer] = topo::Medium::kHostMemory;
+  } else if (cards[peer].gpu == cards[rank].gpu) {
+    media_[peer] = topo::Medium::kSameGpu;
+  } else {
+    media_[peer] =
+        read_site(cards[rank]).has_nvlink_to(read_site(cards[peer])) ? topo::Medium::kNvlink : topo::Medium::kPcie;
+  }
   count_blocks();
   return true;
 }
@@ -107,17 +111,36 @@ uint32_t Attachment::blocks_for(const Card& card, bool holds_all_ranks) const {
 void Attachment::count_blocks() {
   most_blocks_ = blocks_for(cards[rank], false);
   most_blocks_alone_ = blocks_for(cards[rank], true);
-  if (!is_connected_to_all()) return;
+  if (std::popcount(connected_) < size) return;
   agreed_.all_local = size == 1 || std::all_of(cards.begin(), cards.end(),
                                                [&](const Card& card) { return card.is_local_to(cards[rank]); });
   if (!is_joinable()) order.rule_out_joint_launches();
   agreed_.channels = layout.collective_channels;
   for (const Card& card : cards) agreed_.channels = std::min(agreed_.channels, blocks_for(card, agreed_.all_local));
-  selector_.emplace(agreed_, assumed_capacity(size, agreed_.all_local), Tuning{}, round_once_);
 }
 
-topo::Medium Attachment::medium_to(int peer) const {
-  return paths->kind(peer) == PathKind::kLocal ? topo::Medium::kSameGpu : topo::Medium::kNvlink;
+void Attachment::lay_routes() {
+  const host::DefaultFloatEnvironment same_on_all_ranks;
+  // A ring beyond the blocks would only take turns with the others.
+  const Routing routing = Routing::of(cards, std::min<int>(most_rings(size, layout), agreed_.channels));
+  if (rank == 0 && size > 1) log(LogLevel::kInfo, "GPU rings over ranks:{}.", routing.describe());
+  const size_t uploaded = programs_.tables().size();
+  programs_.add_routed(routing.rings);
+  upload_programs(uploaded);
+  selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);
+}
+
+void Attachment::upload_programs(size_t from) const {
+  const std::vector<std::byte>& tables = programs_.tables();
+  const size_t start = state_offset_ + kProgramsOffset;
+  if (start + tables.size() > rows_offset_) {
+    fail(SENNIT_ERROR_INTERNAL, "the programs of rank {} of {} outgrew their room. Please report this.", rank, size);
+  }
+  copy(base() + start + from, tables.data() + from, tables.size() - from);
+}
+
+Placer Attachment::placer() const {
+  return [this](std::byte* start, size_t bytes) { topo::prefer_memory_of(home_, start, bytes); };
 }
 
 Agreed Attachment::agreed_with(int peer) const {

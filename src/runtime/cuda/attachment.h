@@ -26,13 +26,19 @@ class Attachment {
   // Goes as far as it can without waiting for the peer. Whether the two are connected.
   bool connect(int peer);
   bool is_connected(int peer) const { return (connected_ >> peer & 1) != 0; }
-  bool is_connected_to_all() const { return connected_ == ~uint64_t{0} >> (64 - size); }
+  // Once. Requires that every rank has found its paths to all others.
+  void lay_routes();
+  bool has_routes() const { return selector_.has_value(); }
 
-  // These four require the call's ranks to be connected.
+  // These two require routes.
   const Agreed& agreed_with_all() const { return agreed_; }
-  Agreed agreed_with(int peer) const;
   Selector& selector() { return selector_.value(); }
-  topo::Medium medium_to(int peer) const;
+  // These two require a connection.
+  Agreed agreed_with(int peer) const;
+  topo::Medium medium_to(int peer) const { return media_[peer]; }
+
+  const Programs& programs() const { return programs_; }
+  const topo::Cpu& home() const { return home_; }
   // How many blocks this rank may add to a launch. One that holds all of the communicator's ranks waits for no other
   // launch, and may fill the GPU. Any other leaves room for those that it waits for, and for the program's kernels.
   uint32_t most_blocks(bool holds_all_ranks) const { return holds_all_ranks ? most_blocks_alone_ : most_blocks_; }
@@ -61,22 +67,27 @@ class Attachment {
   const std::shared_ptr<shm::Segment> segment;
   const std::span<Card> cards;
   const Layout layout;
-  const Programs programs;
 
  private:
   std::byte* base() const { return static_cast<std::byte*>(memory_.get()); }
   uint32_t blocks_for(const Card& card, bool holds_all_ranks) const;
   void count_blocks();
+  void upload_programs(size_t from) const;
+  Placer placer() const;
 
   const Board::Entry* const entries_;
   const DeviceInfo info_;
+  const topo::Cpu home_;
+  Programs programs_;
   const size_t state_offset_, rows_offset_, memory_bytes_;
   const DeviceMemory memory_;
   const PinnedMemory monitor_;
   const OwnedStream stream_;
   Agreed agreed_;
   const bool round_once_;
+  const Tuning tuning_;
   std::optional<Selector> selector_;
+  std::array<topo::Medium, kMostRanks> media_{};
   uint64_t connected_ = 0;  // a bit for each rank
   uint32_t most_blocks_ = 1, most_blocks_alone_ = 1;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/host/float_environment.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/issue.h"
 
@@ -110,10 +111,11 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   const CallShape& shape = call.shape;
   const bool is_transfer = is_point_to_point(shape.collective);
   const Agreed agreed = is_transfer ? attachment.agreed_with(shape.root) : attachment.agreed_with_all();
+  const host::DefaultFloatEnvironment same_on_all_ranks;
   const Choice choice = is_transfer ? choose_for_transfer(shape, agreed, attachment.medium_to(shape.root))
                                     : attachment.selector().choose(shape);
   call.comm->latest_algorithm = choice.algorithm;
-  const Programs::Entry& entry = attachment.programs.find(shape, choice.algorithm);
+  const Programs::Entry& entry = attachment.programs().find(shape, choice.algorithm);
   Binding binding = call.binding;
   cut_arrays(shape, entry.program.blocks, binding);
   const uint64_t longest =

@@ -15,14 +15,13 @@ void connect_missing(std::span<const Chain> chains) {
   for (const Chain& chain : chains) {
     Communicator& comm = *chain.next->comm;
     const Attachment& attachment = *comm.attachment();
-    if (attachment.is_connected_to_all()) continue;
+    if (attachment.has_routes()) continue;
     const Call* call = std::find_if(chain.next, chain.end, [](const Call& one) { return !moves_nothing(one.shape); });
     if (call == chain.end) continue;
     RankSet missing;
     for (int peer = 0; peer < comm.size; ++peer) {
-      const bool is_needed =
-          !is_point_to_point(call->shape.collective) || peer == call->shape.root || peer == comm.rank;
-      if (is_needed && !attachment.is_connected(peer)) missing.set(peer);
+      const bool is_an_end = peer == call->shape.root || peer == comm.rank;
+      missing[peer] = !is_point_to_point(call->shape.collective) || (is_an_end && !attachment.is_connected(peer));
     }
     if (missing.any()) needs.push_back({comm, call->shape, call->sequence, missing});
   }

@@ -7,6 +7,7 @@
 #include "base/wait.h"
 #include "runtime/cuda/attachment.h"
 #include "runtime/diagnosis.h"
+#include "topology/detect/placement.h"
 
 namespace sennit::gpu {
 namespace {
@@ -118,7 +119,12 @@ void watch(Communicator& comm, Attachment& attachment) {
   const std::scoped_lock lock(watchdog.thread_mutex, watchdog.mutex);
   std::list<Watch> added;
   added.emplace_back(comm, attachment);
-  if (watchdog.watches.empty()) watchdog.thread = start_thread("sennit-watchdog", [&watchdog] { watchdog.run(); });
+  if (watchdog.watches.empty()) {
+    watchdog.thread = start_thread("sennit-watchdog", [&watchdog, home = attachment.home()] {
+      topo::keep_thread_on(home);
+      watchdog.run();
+    });
+  }
   watchdog.watches.splice(watchdog.watches.end(), added);
 }
 

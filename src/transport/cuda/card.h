@@ -44,6 +44,7 @@ struct alignas(128) Card {
   IpcHandle handle;
   uint64_t regions;
   Token host_ticket[2];
+  alignas(8) std::byte site[1024];  // what it sees around its GPU
 };
 
 // The room that a communicator's cards take.

@@ -60,12 +60,14 @@ int device_holding(const void* pointer) {
   }
 }
 
-PinnedMemory::PinnedMemory(size_t bytes)
-    : PinnedMemory(create_shared_memory("sennit-pinned", round_up(bytes, page_size())), 0,
-                   round_up(bytes, page_size())) {}
+PinnedMemory::PinnedMemory(size_t bytes, const Placer& place)
+    : PinnedMemory(create_shared_memory("sennit-pinned", round_up(bytes, page_size())), 0, round_up(bytes, page_size()),
+                   place) {}
 
-PinnedMemory::PinnedMemory(const Descriptor& file, size_t offset, size_t bytes) : mapping_(file, offset, bytes) {
+PinnedMemory::PinnedMemory(const Descriptor& file, size_t offset, size_t bytes, const Placer& place)
+    : mapping_(file, offset, bytes) {
   mapping_.hide();
+  if (place) place(mapping_.data(), bytes);
   on_device_ = driver().pin(mapping_.data(), bytes);
   pin_.reset(mapping_.data());
 }

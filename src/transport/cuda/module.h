@@ -1,6 +1,7 @@
 // Loads libsennit_cuda.so, and owns what is taken from it.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/descriptor.h"
@@ -38,13 +39,16 @@ using OpenedMemory = std::unique_ptr<void, Release<&Driver::close>>;
 using OwnedStream = std::unique_ptr<StreamHandle, Release<&Driver::destroy_stream>>;
 using OwnedEvent = std::unique_ptr<EventHandle, Release<&Driver::destroy_event>>;
 
+// Decides where fresh memory will lie, before it is touched.
+using Placer = std::function<void(std::byte* start, size_t bytes)>;
+
 // Host memory that the GPU can reach. It is the library's own mapping, so it outlives the CUDA runtime at exit.
 class PinnedMemory {
  public:
   PinnedMemory() = default;
   // Zeroed.
-  explicit PinnedMemory(size_t bytes);
-  PinnedMemory(const Descriptor& file, size_t offset, size_t bytes);
+  explicit PinnedMemory(size_t bytes, const Placer& place = {});
+  PinnedMemory(const Descriptor& file, size_t offset, size_t bytes, const Placer& place = {});
 
   std::byte* on_host() const { return mapping_.data(); }
   uint64_t on_device() const { return on_device_; }

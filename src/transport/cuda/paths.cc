@@ -22,13 +22,14 @@ Probe fresh_probe(const Card& owner, int writer) {
 
 }  // namespace
 
-Paths::Paths(int rank, std::span<Card> cards, const Layout& layout, std::byte* regions, Stream stream,
+Paths::Paths(int rank, std::span<Card> cards, const Layout& layout, std::byte* regions, Stream stream, Placer place,
              std::unique_ptr<Courier> courier)
     : rank_(rank),
       cards_(cards),
       own_(cards[rank]),
       layout_(layout),
       stream_(stream),
+      place_(std::move(place)),
       paths_(cards.size()),
       courier_(std::move(courier)) {
   own_.regions = reinterpret_cast<uint64_t>(regions);
@@ -87,6 +88,13 @@ bool Paths::advance(int peer) {
   if (their_stage < Stage::kMappedHost) return false;
   require_host_path(check_arrival(peer));
   return settle(peer, PathKind::kHost);
+}
+
+bool Paths::has_tried_all(int rank) const {
+  for (int peer = 0; peer < static_cast<int>(cards_.size()); ++peer) {
+    if (peer != rank && cards_[rank].stage[peer] < Stage::kReaches) return false;
+  }
+  return true;
 }
 
 Stage Paths::judge(int peer, const Refusal& refusal, Stage if_none) const {
@@ -156,7 +164,7 @@ void Paths::offer_host_region(int peer) {
     host_file_ = create_shared_memory("sennit-gpu-links", cards_.size() * layout_.region_bytes());
     courier_->offer(host_file_, own_.host_ticket);
   }
-  PinnedMemory& inbox = paths_[peer].host_inbox = {host_file_, region_for(peer, 0), layout_.region_bytes()};
+  PinnedMemory& inbox = paths_[peer].host_inbox = {host_file_, region_for(peer, 0), layout_.region_bytes(), place_};
   const Probe fresh = fresh_probe(own_, peer);
   std::memcpy(inbox.on_host() + layout_.probe(), &fresh, sizeof fresh);
 }

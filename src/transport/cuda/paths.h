@@ -27,13 +27,15 @@ class Courier {
 class Paths {
  public:
   // Prepares the regions, which start the allocation at `regions`, and completes and publishes the rank's card.
-  Paths(int rank, std::span<Card> cards, const Layout& layout, std::byte* regions, Stream stream,
+  Paths(int rank, std::span<Card> cards, const Layout& layout, std::byte* regions, Stream stream, Placer place,
         std::unique_ptr<Courier> courier);
 
   // Goes as far as it can without waiting for the peer. Whether the path is ready.
   bool advance(int peer);
   PathKind kind(int peer) const { return paths_[peer].kind; }
   const Neighbour& neighbour(int peer) const { return paths_[peer].neighbour; }
+  // Whether that rank knows, of each of its peers, if the two can reach each other's GPU memory.
+  bool has_tried_all(int rank) const;
 
   // Requires that none of the process's kernels is waiting for a peer.
   void close_peer_memory();
@@ -67,6 +69,7 @@ class Paths {
   Card& own_;
   Layout layout_;
   Stream stream_;
+  Placer place_;
   std::vector<Path> paths_;
   Descriptor host_file_;
   std::unique_ptr<Courier> courier_;

@@ -1,5 +1,7 @@
 #include "gpusim/runtime/device.h"
 
+#include <algorithm>
+
 #include "gpusim/runtime/call.h"
 #include "gpusim/runtime/capture.h"
 #include "gpusim/runtime/memory.h"
@@ -35,6 +37,10 @@ Device& current_device() { return devices()[calling_thread().device]; }
 
 bool gpu_reaches(int from_gpu, int to_gpu) {
   if (settings().peer_mode == PeerMode::kNone) return false;
+  for (const auto [first, second] : settings().strangers) {
+    if (std::minmax<int>({from_gpu, to_gpu}) == std::minmax<int>({static_cast<int>(first), static_cast<int>(second)}))
+      return false;
+  }
   return settings().peer_mode == PeerMode::kOneWay ? from_gpu < to_gpu : from_gpu != to_gpu;
 }
 

@@ -19,7 +19,10 @@ cudaDeviceProp properties_of(const Device& device) {
   std::snprintf(p.name, sizeof p.name, "Sennit GPU simulator");
   std::memcpy(p.uuid.bytes, "Sennit gpusim ", 14);
   p.uuid.bytes[15] = static_cast<char>(device.gpu);
-  p.pciBusID = 0x10 + device.gpu;
+  const auto [domain, bus, slot] = settings().bus_ids[device.gpu];
+  p.pciDomainID = static_cast<int>(domain);
+  p.pciBusID = static_cast<int>(bus);
+  p.pciDeviceID = static_cast<int>(slot);
   p.major = settings().architecture / 10;
   p.multiProcessorCount = settings().multiprocessors;
   p.totalGlobalMem = settings().memory_bytes;
@@ -47,7 +50,9 @@ int attribute_of(const cudaDeviceProp& p, cudaDeviceAttr attribute) {
   require(attribute > 0 && attribute < cudaDevAttrMax, "there is no such attribute");
   // clang-format off
   switch (attribute) {
+    case cudaDevAttrPciDomainId: return p.pciDomainID;
     case cudaDevAttrPciBusId: return p.pciBusID;
+    case cudaDevAttrPciDeviceId: return p.pciDeviceID;
     case cudaDevAttrComputeCapabilityMajor: return p.major;
     case cudaDevAttrMultiProcessorCount: return p.multiProcessorCount;
     case cudaDevAttrTotalConstantMemory: return static_cast<int>(p.totalConstMem);
@@ -89,7 +94,8 @@ int attribute_of(const cudaDeviceProp& p, cudaDeviceAttr attribute) {
 
 std::string bus_id_of(const Device& device) {
   char text[32];
-  std::snprintf(text, sizeof text, "0000:%02X:00.0", properties_of(device).pciBusID);
+  const auto [domain, bus, slot] = settings().bus_ids[device.gpu];
+  std::snprintf(text, sizeof text, "%04X:%02X:%02X.0", domain, bus, slot);
   return text;
 }
 

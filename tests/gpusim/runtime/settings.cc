@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace gpusim::runtime {
 namespace {
@@ -52,6 +54,19 @@ int choice(const char* name, std::initializer_list<std::string_view> values) {
   reject(name, allowed);
 }
 
+// Entries with commas between them. `format` is for sscanf: N numbers, and then %n.
+template <size_t N>
+std::vector<std::array<unsigned, N>> tuples(const char* name, const char* format, const char* example) {
+  std::vector<std::array<unsigned, N>> entries;
+  for (const char* rest = variable(name).data(); *rest != '\0'; rest += *rest == ',' ? 1 : 0) {
+    int length = 0;
+    std::apply([&](auto&... numbers) { std::sscanf(rest, format, &numbers..., &length); }, entries.emplace_back());
+    if (length == 0) reject(name, std::string("a list such as ") + example);
+    rest += length;
+  }
+  return entries;
+}
+
 // As in CUDA, the list ends at its first entry that names no GPU, and a repeated entry hides them all.
 std::vector<int> visible_among(uint64_t gpus) {
   std::vector<int> visible;
@@ -75,7 +90,12 @@ std::vector<int> visible_among(uint64_t gpus) {
 void read_settings() {
   Settings& read = stored_settings();
   read.has_driver = choice("GPUSIM_DRIVER", {"present", "none"}) == 0;
-  read.visible_gpus = visible_among(number("GPUSIM_DEVICES", 2, 0, 64));
+  const uint64_t gpus = number("GPUSIM_DEVICES", 2, 0, 64);
+  read.visible_gpus = visible_among(gpus);
+  read.bus_ids = tuples<3>("GPUSIM_BUS_IDS", "%x:%x:%x.0%n", "0000:3b:00.0,0000:5e:00.0");
+  // In a domain of their own, so that they are not taken for devices of the real machine.
+  for (unsigned gpu = read.bus_ids.size(); gpu < gpus; ++gpu) read.bus_ids.push_back({0x5e00, 0x10 + gpu, 0});
+  read.strangers = tuples<2>("GPUSIM_STRANGERS", "%u-%u%n", "0-5,1-4");
   read.architecture = choice("GPUSIM_ARCH", {"90", "80"}) == 0 ? 90 : 80;
   read.multiprocessors = static_cast<int>(number("GPUSIM_SMS", 8, 1, 1024));
   read.memory_bytes = number("GPUSIM_MEMORY_MIB", 80 << 10, 1, 1 << 20) << 20;

@@ -1,6 +1,7 @@
 // The environment variables, which docs/simulator.md describes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -18,6 +19,8 @@ struct Settings {
   size_t garbage_bytes = 0;
   uint64_t seed = 0;
   PeerMode peer_mode = PeerMode::kFull;
+  std::vector<std::array<unsigned, 3>> bus_ids;    // domain, bus and device of each physical GPU
+  std::vector<std::array<unsigned, 2>> strangers;  // pairs of them without peer access
   bool blocking_launches = false;
   bool one_work_queue = false;
   bool lazy_loading = true;
