@@ -33,6 +33,10 @@ Failure usage_error(fmt::format_string<Args...> format, Args&&... args) {
 
 // "could not ACTION", and the meaning of errno.
 inline Failure system_failure(const std::string& action) {
+  // The library's files are all in memory, and its remedy says so.
+  if (errno == ENOSPC) {
+    return {kExitFailure, fmt::format("could not {}: No space left on device. Free some space on that disk.", action)};
+  }
   return {kExitFailure, describe_system_error(action, errno)};
 }
 

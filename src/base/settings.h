@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -63,6 +64,12 @@ int read_choice(const Setting& setting, const char* configured = nullptr);
 // Infinity stands for "for ever".
 double read_seconds(const Setting& setting, double configured);
 uint32_t read_number(const Setting& setting, uint32_t least, uint32_t most);
+// For a setting whose choices are "auto", then an enumeration's values in order.
+template <class Enum>
+std::optional<Enum> read_forced(const Setting& setting, const char* configured = nullptr) {
+  const int choice = read_choice(setting, configured);
+  return choice == 0 ? std::nullopt : std::optional(static_cast<Enum>(choice - 1));
+}
 
 // Logs each SENNIT_ variable that is not in the table, once in a process.
 void warn_of_unknown_variables();

@@ -42,9 +42,12 @@ Pattern pattern_of(const CallShape& shape, Algorithm algorithm, const Cost& cost
   const double bytes = std::max(cost.bytes_sent, cost.bytes_received);
   if (algorithm == Algorithm::kRing) return {&capacity.rings, bytes};
   if (algorithm == Algorithm::kHalvingDoubling || is_point_to_point(shape.collective)) return {&capacity.shifts, bytes};
-  // The trees' rate is of an all-reduce's data.
+  // The trees' rate is of an all-reduce's data. A call with a root needs less, but still crosses each cut once.
   if (algorithm == Algorithm::kTree) {
-    return {&capacity.trees, bytes / cost_of(algorithm, Collective::kAllReduce, capacity.ranks, 1).bytes_sent};
+    const double share = bytes / cost_of(algorithm, Collective::kAllReduce, capacity.ranks, 1).bytes_sent;
+    const auto whole = static_cast<double>(shape.bytes);
+    const bool is_cut_tighter = microseconds(whole, capacity.rings.gbps) > microseconds(share, capacity.trees.gbps);
+    return is_cut_tighter ? Pattern{&capacity.rings, whole} : Pattern{&capacity.trees, share};
   }
   return {cost.is_pipeline ? &capacity.fan_out : &capacity.all_to_all, bytes};
 }

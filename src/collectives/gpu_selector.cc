@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <utility>
 
 namespace sennit::gpu {
@@ -87,14 +88,13 @@ Choice Selector::decide(const CallShape& shape, const Choice* row) const {
   if (algorithm && !implements(*algorithm, shape.collective)) algorithm.reset();
   // A row's other fields were measured with its algorithm, and its sizes with its protocol.
   if (row != nullptr && (algorithm ? row->algorithm != algorithm : !allows(shape, row->algorithm))) row = nullptr;
-  std::optional<Protocol> protocol = agreed_.protocol;
-  Choice wish;
+  Choice wish = row != nullptr ? *row : Choice{};
+  std::optional<Protocol> protocol;
   if (row != nullptr) {
     algorithm = row->algorithm;
-    if (protocol.value_or(row->protocol) == row->protocol) wish = *row;
     // Plain buffers on two GPUs are staged in any case, so such a row says nothing against lending a window.
     const bool is_plain = row->protocol == Protocol::kStaged && !agreed_.all_local;
-    protocol = protocol.value_or(is_plain ? protocols_for(row->algorithm)[1] : row->protocol);
+    protocol = is_plain ? protocols_for(row->algorithm)[1] : row->protocol;
   }
 
   std::optional<Prediction> best;
@@ -110,7 +110,26 @@ Choice Selector::decide(const CallShape& shape, const Choice* row) const {
       if (!best || beats(*candidate, *best)) best = candidate;
     }
   }
-  return best ? best->choice : Choice{Algorithm::kOneShot, protocol.value_or(Protocol::kStaged)};
+  if (!best) return {Algorithm::kOneShot, agreed_.protocol.value_or(Protocol::kStaged)};
+  if (!agreed_.protocol) return best->choice;
+  // A forced protocol comes in only here, since it must not change the algorithm, and with it the bits of a sum.
+  const bool fits_row = row != nullptr && row->protocol == agreed_.protocol;
+  return refine(shape, fits_row ? *row : Choice{best->choice.algorithm, *agreed_.protocol}).value().choice;
+}
+
+std::optional<double> Selector::price_of_rounding_once(const CallShape& shape) const {
+  constexpr double kWorthTelling = 2;
+  if (agreed_.algorithm) return std::nullopt;
+  double allowed_us = std::numeric_limits<double>::max(), quickest_us = allowed_us;
+  for (int index = 0; index < kAlgorithmCount; ++index) {
+    const auto algorithm = static_cast<Algorithm>(index);
+    if (!implements(algorithm, shape.collective)) continue;
+    const std::optional<Prediction> way = refine(shape, {algorithm, protocols_for(algorithm)[1]});
+    if (!way) continue;
+    quickest_us = std::min(quickest_us, way->time.us);
+    if (allows(shape, algorithm)) allowed_us = std::min(allowed_us, way->time.us);
+  }
+  return allowed_us >= kWorthTelling * quickest_us ? std::optional(allowed_us / quickest_us) : std::nullopt;
 }
 
 }  // namespace sennit::gpu

@@ -22,6 +22,8 @@ class Selector {
   std::array<Protocol, 2> protocols_for(Algorithm algorithm) const;
   // Whether the algorithm may be chosen unless it is forced.
   bool allows(const CallShape& shape, Algorithm algorithm) const;
+  // How many times as long a large call takes for keeping to the algorithms that round once. Empty if not twice.
+  std::optional<double> price_of_rounding_once(const CallShape& shape) const;
 
   const Agreed& agreed() const { return agreed_; }
   const topo::Capacity& capacity() const { return capacity_; }

@@ -9,13 +9,6 @@
 namespace sennit {
 namespace {
 
-// A setting's choices are "auto", then an enumeration's values in order.
-template <class Enum>
-std::optional<Enum> read_forced(const Setting& setting, const char* configured) {
-  const int choice = read_choice(setting, configured);
-  return choice == 0 ? std::nullopt : std::optional(static_cast<Enum>(choice - 1));
-}
-
 const host::Kernels* read_kernels() {
   const std::string wanted = choice_name(kSimdSetting, read_choice(kSimdSetting));
   std::string supported = "auto";

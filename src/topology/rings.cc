@@ -74,7 +74,11 @@ class RingSearch {
   }
 
   void add(const EqualTours& found, Rings& rings) {
-    if (rings.rings.empty()) rings.total.bottleneck = routes_.describe(hops_->wires[found.full_wire]);
+    if (rings.rings.empty()) {
+      constexpr int kDirections = 2;
+      rings.total.bottleneck = routes_.describe(hops_->wires[found.full_wire]);
+      if (found.full_wires > kDirections) rings.total.bottleneck += ", among others that are as full";
+    }
     total_ += found.total();
     for (const Tour& tour : found.tours) {
       Ring& ring = rings.rings.emplace_back();

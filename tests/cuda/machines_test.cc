@@ -1,6 +1,9 @@
 // The library on simulated servers: hwloc, NVML and the simulator all answer from one topology file.
 #include <gmock/gmock.h>
+#include <sched.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 #include <numeric>
 #include <set>
@@ -89,8 +92,27 @@ std::vector<std::vector<int>> rings_in(const std::string& log) {
   return rings;
 }
 
+// What this rank logs while it attaches and lays its routes. Collective.
+std::string log_of_attaching(Rank& rank) {
+  const Comm comm = rank.join();
+  return capture_log([&] { EXPECT_OK(sennit_comm_attach_cuda(comm, 0)); });
+}
+
 void expect_every_collective(Rank& rank, Member& member, size_t bytes) {
   for (const Call& call : every_collective(rank.size, bytes, bytes)) ASSERT_TRUE(runs_correctly(call, member.endpoint));
+}
+
+// As "0-3", for the thread of this process that has the name.
+std::string cpus_of_thread(const std::string& name) {
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(task.path() / "status");
+    std::string word;
+    if (!(status >> word >> word) || word != name) continue;
+    while (status >> word) {
+      if (word == "Cpus_allowed_list:" && status >> word) return word;
+    }
+  }
+  return "";
 }
 
 constexpr Call kLongSum{.count = 100'000, .type = SENNIT_INT32};
@@ -100,15 +122,13 @@ TEST(SlowServers, Dgx1RunsSixRingsAndAllOnNvlink) {
   REQUIRE_SIMULATOR("be a DGX-1");
   const std::vector<int> gpus = {5, 0, 6, 3, 4, 1, 7, 2};
   run_on("dgx1.xml", gpus, has_nvlink_on_dgx1, {{"SENNIT_LOG", "info"}}, [&](Rank& rank) {
-    std::optional<Member> member;
-    const auto rings = rings_in(capture_log([&] { member.emplace(rank); }));
-    if (rank.index == 0) {
-      EXPECT_EQ(rings.size(), 6U);
-    }
-    EXPECT_EQ(pairs_through_host(rank, *member, kLongSum), 0U);
-    EXPECT_STREQ(member->comm.info().algorithm, "ring");
-    EXPECT_EQ(pairs_through_host(rank, *member, {.collective = kAllToAll}), 12U);
-    expect_every_collective(rank, *member, 700);
+    EXPECT_EQ(rings_in(log_of_attaching(rank)).size(), rank.index == 0 ? 6U : 0U);
+    Member member(rank);
+    ASSERT_TRUE(runs_correctly({}, member.endpoint));
+    EXPECT_EQ(pairs_through_host(rank, member, kLongSum), 0U);
+    EXPECT_STREQ(member.comm.info().algorithm, "ring");
+    EXPECT_EQ(pairs_through_host(rank, member, {.collective = kAllToAll}), 12U);
+    expect_every_collective(rank, member, 700);
   });
 }
 
@@ -125,12 +145,13 @@ TEST(SlowServers, EveryRingAndTreeIsRightOnPartOfADgx1) {
 TEST(SlowServers, NvSwitchKeepsTheFlatAlgorithms) {
   REQUIRE_SIMULATOR("have an NVSwitch");
   run_on("nvswitch.xml", {0, 1, 2, 3, 4, 5, 6, 7}, kAllPairs, {{"SENNIT_LOG", "info"}}, [](Rank& rank) {
-    std::optional<Member> member;
-    const std::string log = capture_log([&] { member.emplace(rank); });
+    const std::string log = log_of_attaching(rank);
+    EXPECT_EQ(log.find("limited by the NVLink") != std::string::npos, rank.index == 0) << log;
     EXPECT_THAT(log, testing::Not(testing::HasSubstr("no word of the links")));
-    ASSERT_TRUE(runs_correctly(kLongSum, member->endpoint));
-    EXPECT_STREQ(member->comm.info().algorithm, "two_shot");
-    expect_every_collective(rank, *member, 700);
+    Member member(rank);
+    ASSERT_TRUE(runs_correctly(kLongSum, member.endpoint));
+    EXPECT_STREQ(member.comm.info().algorithm, "two_shot");
+    expect_every_collective(rank, member, 700);
   });
 }
 
@@ -162,6 +183,37 @@ TEST(Servers, RanksThatSeeDifferentMachinesStillAgree) {
   });
 }
 
+// GPUs 0 and 5 have no NVLink, so only a ring keeps off PCIe.
+TEST(SlowServers, SayOnceWhatRoundingOnceCosts) {
+  REQUIRE_SIMULATOR("be a DGX-1");
+  run_on("dgx1.xml", {0, 1, 4, 5}, has_nvlink_on_dgx1, {}, [](Rank& rank) {
+    Member member(rank, sennit_default_config(), 0);
+    const auto is_advised = [&](size_t count) {
+      const Call sum{.count = count, .type = SENNIT_BFLOAT16};
+      return capture_log([&] { EXPECT_TRUE(runs_correctly(sum, member.endpoint)); }).find("SENNIT_ROUND_ONCE=0") !=
+             std::string::npos;
+    };
+    EXPECT_FALSE(is_advised(100));
+    EXPECT_EQ(is_advised(1 << 19), rank.index == 0);
+    EXPECT_FALSE(is_advised(1 << 19));
+  });
+}
+
+// The stand-in machine has CPU 0 on its first socket and CPU 1 on its second.
+TEST(Servers, TheWatchdogKeepsToTheSocketOfItsGpu) {
+  REQUIRE_SIMULATOR("be a DGX-1");
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (!CPU_ISSET(0, &allowed) || !CPU_ISSET(1, &allowed)) GTEST_SKIP() << "needs real hardware with CPUs 0 and 1";
+  run_on("dgx1.xml", {4, 0}, kAllPairs, {}, [](Rank& rank) {
+    Member member(rank, sennit_default_config(), 0);
+    ASSERT_TRUE(works_on_gpu(member.endpoint));
+    const std::string expected = rank.index == 0 ? "1" : "0";
+    for (int tries = 0; tries < 1000 && cpus_of_thread("sennit-watchdog") != expected; ++tries) usleep(10'000);
+    EXPECT_EQ(cpus_of_thread("sennit-watchdog"), expected);
+  });
+}
+
 TEST(Servers, AFileStandsInForNvmlAndABadOneIsNamed) {
   REQUIRE_SIMULATOR("be a DGX-1");
   const Variables variables = {
@@ -173,8 +225,7 @@ TEST(Servers, AFileStandsInForNvmlAndABadOneIsNamed) {
     EXPECT_THAT(sennit_last_error(), testing::HasSubstr("no-such-machine.xml"));
 
     unsetenv("SENNIT_TOPO_FILE");
-    std::optional<Member> member;
-    const auto rings = rings_in(capture_log([&] { member.emplace(rank); }));
+    const auto rings = rings_in(log_of_attaching(rank));
     EXPECT_EQ(rings.empty(), rank.index != 0);
     // Of these four, GPUs 0 and 5 have no link, and neither have 1 and 4.
     for (const std::vector<int>& ring : rings) EXPECT_EQ(ring.at(0) + ring.at(2), 3);

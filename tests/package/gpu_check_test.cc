@@ -67,12 +67,13 @@ TEST_F(SlowGpuCheck, AMovedBundleRehearsesEveryStepOnItsOwnLibraries) {
                               HasSubstr("every size, eager | not judged: NCCL was a stand-in"),
                               ContainsRegex(R"("nccl-graph": \{"simulated": true, "in_graph": true)")));
 
-  // Apart from the shell's own, each library that was loaded is the bundle's or glibc's.
+  // Apart from the shell's own, each library that was loaded is the bundle's or glibc's, or the optional hwloc.
   const auto loaded = lines(in_directory("grep -lE 'program: .*made/bin/' loaded.* | xargs sed -n"
                                          " '/initialize program: .*env$/,$s/.*calling init: //p' | sort -u")
                                 .output);
   EXPECT_THAT(loaded, testing::Contains(HasSubstr("made/lib/libsennit_cuda.so")));
-  EXPECT_THAT(loaded, testing::Each(ContainsRegex(R"(/far away/made/|/(ld-linux.*|lib(c|m|dl|rt|pthread))\.so)")));
+  EXPECT_THAT(loaded,
+              testing::Each(ContainsRegex(R"(/far away/made/|/(ld-linux.*|lib(c|m|dl|rt|pthread|hwloc|udev))\.so)")));
 }
 
 TEST_F(SlowGpuCheck, ReportsWrongResultsFaultsAndAnEmptyFilter) {

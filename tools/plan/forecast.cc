@@ -72,6 +72,10 @@ Forecast Forecast::of(Job& job, const Collective& collective, Type type, size_t 
   if (agreed.algorithm && implements(*agreed.algorithm, shape.collective) && choice.algorithm != agreed.algorithm) {
     job.notes.push_back(fmt::format("{} cannot run among so many ranks.", name_of(*agreed.algorithm)));
   }
+  if (const std::optional<double> price = job.selector.price_of_rounding_once(shape)) {
+    job.notes.push_back(fmt::format("Rounding once makes this call about {:.1f} times as slow as with {}=0.", *price,
+                                    kRoundOnceSetting.name));
+  }
   forecast.share = share_of_rank_zero(job.graphs, shape.collective, choice.algorithm);
 
   for (int index = 0; index < kAlgorithmCount && job.ranks() > 1; ++index) {

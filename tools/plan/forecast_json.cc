@@ -48,6 +48,7 @@ std::string forecast_json(const Place& place, const Job& job, const Forecast& fo
        {"choice", way_json(forecast.choice)},
        {"alternatives", JsonText::list(alternatives)},
        {"rank_0", JsonText::object({{"lanes", share.lanes}, {"moves", share.moves}, {"peers", share.peers}})},
+       {"warnings", JsonText::list_of(job.warnings)},
        {"notes", JsonText::list_of(job.notes)}});
   return report.text() + '\n';
 }

@@ -30,7 +30,7 @@ std::vector<std::string> summary(const Forecast& forecast) {
   std::string time = duration(way.time_us), bottleneck = "none: no link carries data";
   if (way.busbw_gbps > 0) time += fmt::format(", a bus bandwidth of {} GB/s", three_digits(way.busbw_gbps));
   if (way.bottleneck) {
-    bottleneck = fmt::format("{}, which holds this traffic to {} GB/s", way.bottleneck->bottleneck,
+    bottleneck = fmt::format("{}; it allows this pattern {} GB/s a rank", way.bottleneck->bottleneck,
                              three_digits(way.bottleneck->gbps));
   }
   return aligned({{"Choice", fmt::format("{}, {}{}, in chunks of up to {} on {}", way.algorithm, way.protocol,
@@ -39,8 +39,8 @@ std::vector<std::string> summary(const Forecast& forecast) {
                   {"Predicted time", time},
                   {"Bottleneck link", bottleneck},
                   {"Limited by", kLimits[static_cast<int>(way.limit)]},
-                  {"Rank 0", fmt::format("{} in {}, with {}", counted(share.moves, "move"),
-                                         counted(share.lanes, "lane"), counted(share.peers, "peer"))}});
+                  {"Rank 0", fmt::format("talks to {}, in {} a chunk", counted(share.peers, "peer"),
+                                         counted(share.moves, "step"))}});
 }
 
 std::vector<std::string> alternatives_table(const Forecast& forecast) {
@@ -63,6 +63,7 @@ std::string forecast_text(const Place& place, const Job& job, const Forecast& fo
   };
   add({heading(place, job, forecast), "These are a cost model's predictions. Nothing was run or measured."});
   for (const std::string& obstacle : job.obstacles) add({"Sennit cannot run this job yet: " + obstacle + "."});
+  for (const std::string& warning : job.warnings) add(wrapped("Warning: " + warning, kTextWidth));
   add({""});
   add(summary(forecast));
   if (!forecast.alternatives.empty()) {

@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "failure.h"
+#include "topo/survey.h"
 
 namespace sennit::command::plan {
 namespace {
@@ -40,14 +41,6 @@ topo::Cluster cluster_of(const topo::Machine& machine, const std::vector<int>& g
   return cluster;
 }
 
-// A setting's choices are "auto", then an enumeration's values in order.
-template <class Enum>
-std::optional<Enum> forced_by(const Setting& setting) {
-  const int choice = read_choice(setting);
-  if (choice == 0) return std::nullopt;
-  return static_cast<Enum>(choice - 1);
-}
-
 }  // namespace
 
 Job Job::of(const topo::Machine& machine, const std::vector<int>& gpus, int machines) {
@@ -77,8 +70,8 @@ Job Job::of(const topo::Machine& machine, const std::vector<int>& gpus, int mach
                            .layout = layout,
                            .channels = std::min(layout.collective_channels, blocks != 0 ? blocks : gpu::kUsualBlocks),
                            .all_local = ranks == 1,
-                           .algorithm = forced_by<Algorithm>(kAlgorithmSetting),
-                           .protocol = forced_by<Protocol>(kProtocolSetting)};
+                           .algorithm = read_forced<Algorithm>(kAlgorithmSetting),
+                           .protocol = read_forced<Protocol>(kProtocolSetting)};
 
   topo::Graphs graphs(cluster_of(machine, gpus, machines, notes),
                       has_layout ? gpu::most_rings(ranks, layout) : static_cast<int>(layout.collective_channels));
@@ -87,8 +80,13 @@ Job Job::of(const topo::Machine& machine, const std::vector<int>& gpus, int mach
     notes.push_back(fmt::format("The NICs have no RDMA. TCP is taken to carry {:.1f} GB/s a machine at most.",
                                 gpu::kFittedPrices.tcp_gbps));
   }
-  notes.insert(notes.end(), machine.remarks.begin(), machine.remarks.end());
-  return {std::move(graphs), std::move(selector), obstacles_to(machine, gpus, machines), std::move(notes)};
+  const view::Survey survey(machine, gpus, machines);
+  for (std::string& remark : survey.remarks()) notes.push_back(std::move(remark));
+  std::vector<std::string> warnings;
+  if (survey.lacks_gpu_links()) warnings.emplace_back(view::kLacksGpuLinks);
+  for (const view::Warning& warning : survey.warnings) warnings.push_back(warning.text());
+  return {std::move(graphs), std::move(selector), obstacles_to(machine, gpus, machines), std::move(warnings),
+          std::move(notes)};
 }
 
 }  // namespace sennit::command::plan

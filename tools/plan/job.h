@@ -20,6 +20,7 @@ struct Job {
   topo::Graphs graphs;
   gpu::Selector selector;
   std::vector<std::string> obstacles;  // why the library cannot run it
+  std::vector<std::string> warnings;   // about the machine or its file
   std::vector<std::string> notes;
 };
 

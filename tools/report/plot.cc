@@ -4,6 +4,7 @@
 
 #include "report/chart.h"
 #include "report/report.h"
+#include "report/svg.h"
 
 namespace sennit::command {
 namespace {
@@ -64,19 +65,13 @@ std::string legend_entry(size_t index, const Stroke& stroke, const std::string& 
   return svg_line(x, y - 4, x + 26, y - 4, svg_attributes(stroke)) + svg_text(x + 33, y, label);
 }
 
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : text) safe += c == '&' ? "&amp;" : c == '<' ? "&lt;" : std::string(1, c);
-  return safe;
-}
-
 std::string heading(const Results& results) {
   const std::optional<size_t> wrong = results.wrong();
   const bool failed = wrong.value_or(0) > 0;
   const std::string verdict = failed ? "WRONG RESULTS" : wrong ? "results checked" : "results not checked";
   const std::string details =
       fmt::format("Sennit {}; {}; {}", library_version(), setting_of(results), method_of(results.options));
-  const std::string gpu = results.on_gpus() ? escaped(results.processes[0].gpu_name) : "";
+  const std::string gpu = results.on_gpus() ? svg_escaped(results.processes[0].gpu_name) : "";
   return svg_text(kMargin, 34, title_of(results), R"(font-size="20" font-weight="bold")") +
          svg_text(2 * Chart::kWidth - 20, 34, gpu, R"(text-anchor="end" fill="#667085")") +
          svg_text(kMargin, 55, details, R"(fill="#667085")") +
@@ -116,11 +111,9 @@ std::string svg_plot(const Results& results) {
 
   const size_t legend_rows = (latency.curves.size() + kLegendColumns - 1) / kLegendColumns;
   const double height = kChartsTop + Chart::kHeight + kLegendRowHeight * static_cast<double>(legend_rows + 1);
-  return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
-                     R"(font-family="Helvetica, Arial, DejaVu Sans, sans-serif" font-size="12" fill="#1f2937">)"
-                     "\n<title>{2}</title>\n<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n{3}{4}{5}{6}</svg>\n",
-                     kWidth, height, title_of(results), heading(results), latency.draw(0, kChartsTop),
-                     bandwidth.draw(Chart::kWidth, kChartsTop), legend);
+  return svg_document(
+      kWidth, height, title_of(results),
+      heading(results) + latency.draw(0, kChartsTop) + bandwidth.draw(Chart::kWidth, kChartsTop) + legend);
 }
 
 }  // namespace sennit::command

@@ -22,17 +22,15 @@ std::string gpu_census(const topo::Machine& machine) {
   return counted(gpus.size(), "GPU") + (model.empty() ? "" : " (" + model + ")");
 }
 
-std::string gpu_fabric(const topo::Machine& machine) {
+std::string gpu_fabric(const Survey& survey) {
+  const topo::Machine& machine = survey.machine;
   const auto is_gpu = [&](int node) { return machine.nodes[node].kind == NodeKind::kGpu; };
   for (const topo::Link& link : machine.links) {
     if (machine.nodes[link.to].kind == NodeKind::kNvSwitch) return "on NVSwitch";
     if (is_gpu(link.from) && is_gpu(link.to)) return fmt::format("with {}", link_name(link.kind));
   }
   if (machine.all_of(NodeKind::kGpu).size() < 2) return "";
-  for (const std::string& remark : machine.remarks) {
-    if (remark == topo::kNoLinksRemark || remark == topo::kGraphRemark) return "whose links the file leaves out";
-  }
-  return "on PCIe";
+  return survey.lacks_gpu_links() ? "whose links the file leaves out" : "on PCIe";
 }
 
 }  // namespace
@@ -54,6 +52,13 @@ Survey::Survey(const topo::Machine& surveyed, std::vector<int> chosen_gpus, int 
 bool Survey::is_chosen(int gpu) const { return std::count(gpus.begin(), gpus.end(), gpu) > 0; }
 
 bool Survey::has_nvswitch() const { return !machine.all_of(NodeKind::kNvSwitch).empty(); }
+
+bool Survey::lacks_gpu_links() const {
+  return machine.all_of(NodeKind::kGpu).size() > 1 && machine.links.empty() &&
+         std::any_of(machine.remarks.begin(), machine.remarks.end(), [](const std::string& remark) {
+           return remark == topo::kNoLinksRemark || remark == topo::kGraphRemark;
+         });
+}
 
 std::vector<int> Survey::order_of(const topo::Ring& ring) const {
   std::vector<int> order = ring.order;
@@ -80,7 +85,7 @@ std::string Survey::contents() const {
   const size_t unknown = machine.all_of(NodeKind::kUnknown).size();
   const std::string nodes = counted(machine.all_of(NodeKind::kCpu).size(), "NUMA node");
   if (unknown > 0 && real + others == 0 && gpus.empty()) return counted(unknown, "unidentified device") + ", " + nodes;
-  return joined({joined({gpu_census(machine), gpu_fabric(machine)}, " "), counted(real, "NIC"),
+  return joined({joined({gpu_census(machine), gpu_fabric(*this)}, " "), counted(real, "NIC"),
                  others > 0 ? counted(others, "virtual interface") : "",
                  unknown > 0 ? counted(unknown, "unidentified device") : "", nodes});
 }

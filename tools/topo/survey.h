@@ -30,6 +30,8 @@ struct Survey {
 
   bool is_chosen(int gpu) const;
   bool has_nvswitch() const;
+  // Whether the source is silent on links between GPUs, so that there may be some.
+  bool lacks_gpu_links() const;
   // Whether the rings cross any link.
   bool has_traffic() const { return rings.total.gbps > 0; }
   // GPUs' numbers, from the first to the last.
@@ -54,5 +56,8 @@ std::string json_text(const Survey& survey);
 std::string svg_picture(const Survey& survey);
 
 inline constexpr size_t kColumns = 100;
+inline constexpr const char* kLacksGpuLinks =
+    "The file leaves out the GPUs' links, so these figures are for PCIe alone. For the real ones, run `sennit topo "
+    "--json` on the machine.";
 
 }  // namespace sennit::command::view

@@ -100,7 +100,8 @@ std::string ring_section(const Survey& survey) {
   const std::string span = survey.machines > 1 ? fmt::format(" through {} machines", survey.machines) : "";
   return fmt::format("Rings{}: {}\n", span, survey.ring_total()) + table_of(rows) +
          hanging("  Bottleneck: ", survey.rings.total.bottleneck) +
-         "  Rates are of payload, each way, and are worked out from the links, not measured.\n";
+         "  Rates are of payload, each way, and are worked out from the links, not measured.\n" +
+         (survey.lacks_gpu_links() ? hanging("  ", kLacksGpuLinks) : "");
 }
 
 std::string warning_section(const Survey& survey) {

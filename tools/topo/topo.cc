@@ -27,7 +27,7 @@ struct TopoOptions {
 std::string parse_svg_path(Flag flag) {
   if (flag.text.ends_with(".svg")) return std::string(flag.text);
   struct stat existing {};
-  if (flag.text == "-" ||
+  if (flag.text.starts_with('-') ||
       (stat(std::string(flag.text).c_str(), &existing) == 0 && S_ISREG(existing.st_mode) && existing.st_size > 0)) {
     throw usage_error("--svg cannot be '{}'. Give a new file, or a name that ends in .svg.", flag.text);
   }

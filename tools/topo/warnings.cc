@@ -46,6 +46,41 @@ bool is_far(const Survey& survey, int gpu, int nic) {
   return package(gpu) < 0 || package(gpu) != package(nic);
 }
 
+// A machine may have slower NICs of the same make for storage, so this is the rate of at least three in four.
+double usual_port_rate(const topo::Machine& machine, const topo::Node& nic, const topo::Port& port) {
+  std::vector<double> rates;
+  for (const topo::Node& other : machine.nodes) {
+    for (const topo::Port& like : other.ports) {
+      const bool is_like = other.device_id == nic.device_id && like.layer == port.layer && topo::has_rdma(like);
+      if (is_like && !like.is_down && like.gbps > 0) rates.push_back(like.gbps);
+    }
+  }
+  if (rates.size() < 4) return 0;
+  const double best = *std::max_element(rates.begin(), rates.end());
+  return 4 * std::count(rates.begin(), rates.end(), best) >= 3 * std::ssize(rates) ? best : 0;
+}
+
+std::optional<Warning> check_port(const topo::Machine& machine, topo::PortId id) {
+  const topo::Port& port = machine.nodes[id.node].ports[id.port];
+  // Nearly every server has a spare Ethernet socket.
+  if (!topo::has_rdma(port)) return {};
+  if (port.is_down) {
+    return Warning{"port_down",
+                   "the port is down, so nothing is routed through it",
+                   "If it should be in use, check its cable, the switch's port and, on InfiniBand, the subnet manager.",
+                   {id.node},
+                   {port_name(machine, id)}};
+  }
+  const double usual = usual_port_rate(machine, machine.nodes[id.node], port);
+  if (port.gbps == 0 || port.gbps >= usual) return {};
+  return Warning{"slow_port",
+                 fmt::format("the port runs at {} Gb/s, where like ports run at {}", three_digits(8 * port.gbps),
+                             three_digits(8 * usual)),
+                 "Unless it is meant for another network, check its cable and the switch's port with `ibstat`.",
+                 {id.node},
+                 {port_name(machine, id)}};
+}
+
 }  // namespace
 
 std::string Warning::text() const { return fmt::format("{}: {}. {}", joined(devices), cause, remedy); }
@@ -88,16 +123,8 @@ std::vector<Warning> check_network(const Survey& survey) {
   const topo::Machine& machine = survey.machine;
   std::vector<Warning> found;
   for (const int nic : machine.all_of(NodeKind::kNic)) {
-    const std::vector<topo::Port>& ports = machine.nodes[nic].ports;
-    for (int place = 0; place < static_cast<int>(ports.size()); ++place) {
-      // Nearly every server has a spare Ethernet socket.
-      if (!ports[place].is_down || !topo::has_rdma(ports[place])) continue;
-      found.push_back(
-          {"port_down",
-           "the port is down, so nothing is routed through it",
-           "If it should be in use, check its cable, the switch's port and, on InfiniBand, the subnet manager.",
-           {nic},
-           {port_name(machine, {nic, place})}});
+    for (int port = 0; port < std::ssize(machine.nodes[nic].ports); ++port) {
+      if (const std::optional<Warning> warning = check_port(machine, {nic, port})) found.push_back(*warning);
     }
   }
   for (const int gpu : survey.gpus) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/wait.h"
 #include "control/offer.h"
 #include "kernels/host/float_environment.h"
@@ -128,6 +130,19 @@ void Attachment::lay_routes() {
   programs_.add_routed(routing.rings);
   upload_programs(uploaded);
   selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);
+}
+
+Choice Attachment::choose(const CallShape& shape) {
+  constexpr uint64_t kLarge = 1 << 20;
+  if (rank == 0 && is_narrow_float(shape.type) && shape.bytes >= kLarge && !std::exchange(has_priced_rounding_, true)) {
+    if (const std::optional<double> price = selector_.value().price_of_rounding_once(shape)) {
+      log(LogLevel::kWarn,
+          "on these GPUs' links, a large {} of {} is predicted to be {:.1f} times as fast with {}=0, which rounds at "
+          "each hop.",
+          name_of(shape.collective), name_of(shape.type), *price, kRoundOnceSetting.name);
+    }
+  }
+  return selector_.value().choose(shape);
 }
 
 void Attachment::upload_programs(size_t from) const {

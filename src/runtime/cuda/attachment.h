@@ -32,7 +32,7 @@ class Attachment {
 
   // These two require routes.
   const Agreed& agreed_with_all() const { return agreed_; }
-  Selector& selector() { return selector_.value(); }
+  Choice choose(const CallShape& shape);
   // These two require a connection.
   Agreed agreed_with(int peer) const;
   topo::Medium medium_to(int peer) const { return media_[peer]; }
@@ -87,6 +87,7 @@ class Attachment {
   const bool round_once_;
   const Tuning tuning_;
   std::optional<Selector> selector_;
+  bool has_priced_rounding_ = false;
   std::array<topo::Medium, kMostRanks> media_{};
   uint64_t connected_ = 0;  // a bit for each rank
   uint32_t most_blocks_ = 1, most_blocks_alone_ = 1;

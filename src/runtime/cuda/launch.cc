@@ -112,8 +112,8 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   const bool is_transfer = is_point_to_point(shape.collective);
   const Agreed agreed = is_transfer ? attachment.agreed_with(shape.root) : attachment.agreed_with_all();
   const host::DefaultFloatEnvironment same_on_all_ranks;
-  const Choice choice = is_transfer ? choose_for_transfer(shape, agreed, attachment.medium_to(shape.root))
-                                    : attachment.selector().choose(shape);
+  const Choice choice =
+      is_transfer ? choose_for_transfer(shape, agreed, attachment.medium_to(shape.root)) : attachment.choose(shape);
   call.comm->latest_algorithm = choice.algorithm;
   const Programs::Entry& entry = attachment.programs().find(shape, choice.algorithm);
   Binding binding = call.binding;

@@ -75,19 +75,23 @@ void remark_on_flattening(Machine& machine, const Sysfs& sysfs) {
       "topology file.");
 }
 
-// Null if there is none.
-const char* topology_file(Machine& machine) {
-  if (const char* path = variable(kTopoFileSetting.name)) return path;
-  const char* path = variable("NCCL_TOPO_FILE");
-  if (path == nullptr)
-    return !is_machine_described() && access(kDefaultTopologyFile, R_OK) == 0 ? kDefaultTopologyFile : nullptr;
-  if (access(path, R_OK) == 0) return path;
-  // Images set it for machines that lack the file, and NCCL carries on.
-  const int reason = errno;
-  machine.remarks.push_back("NCCL_TOPO_FILE is ignored: " +
-                            describe_system_error(fmt::format("read {}", path), reason));
-  log(LogLevel::kWarn, "{}", machine.remarks.back());
-  return nullptr;
+Machine under_file(const Machine& machine, const char* path) {
+  log(LogLevel::kInfo, "laying {} over the detected topology", path);
+  return overlay(machine, read_machine_file(path));
+}
+
+// Images name files that are missing or empty, and NCCL carries on. So a file that was meant for it stops no job.
+std::optional<Machine> under_nccl_file(Machine& machine) {
+  const char* named = variable("NCCL_TOPO_FILE");
+  if (named == nullptr && (is_machine_described() || access(kDefaultTopologyFile, R_OK) != 0)) return std::nullopt;
+  try {
+    return under_file(machine, named != nullptr ? named : kDefaultTopologyFile);
+  } catch (const Error& error) {
+    machine.remarks.push_back(
+        fmt::format("{} is ignored: {}", named != nullptr ? "NCCL_TOPO_FILE" : "NCCL's default file", error.what()));
+    log(LogLevel::kWarn, "{}", machine.remarks.back());
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -112,13 +116,10 @@ Machine detect_machine(const Libraries& libraries) {
   });
   add_source(machine, "NVML", [&](Machine& fuller) { add_gpus(fuller, sysfs, ask_nvml(libraries.nvml)); });
 
-  const char* path = topology_file(machine);
-  if (path == nullptr) {
-    remark_on_flattening(machine, sysfs);
-    return machine;
-  }
-  log(LogLevel::kInfo, "laying {} over the detected topology", path);
-  return overlay(machine, read_machine_file(path));
+  if (const char* path = variable(kTopoFileSetting.name)) return under_file(machine, path);
+  if (std::optional<Machine> described = under_nccl_file(machine)) return *std::move(described);
+  remark_on_flattening(machine, sysfs);
+  return machine;
 }
 
 const Machine& this_machine() {

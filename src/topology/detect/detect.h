@@ -17,7 +17,8 @@ struct Libraries {
 };
 
 // What hwloc, NVML, verbs and sysfs tell, under the file that SENNIT_TOPO_FILE or NCCL_TOPO_FILE names. It throws only
-// for that file. Devices that this process cannot use are left out, so processes of one machine may see different ones.
+// for the former. Devices that this process cannot use are left out, so processes of one machine may see different
+// ones.
 Machine detect_machine(const Libraries& libraries = {});
 // The same, detected once in a process. Any thread.
 const Machine& this_machine();

@@ -32,6 +32,10 @@ std::string export_from_hwloc(const char* name, bool with_devices) {
     fail(SENNIT_ERROR_SYSTEM,
          "hwloc 2.1 or later ({}) is not installed. Install it, as the package libhwloc15 or hwloc-libs.", name);
   }
+  // hwloc unloads its plug-ins with its last topology, and the one for libxml2 leaves that library an error handler
+  // that would then crash the program. So one topology stays, empty.
+  static hwloc_topology_t keeps_plug_ins = nullptr;
+  if (keeps_plug_ins == nullptr) SENNIT_FIND(library, hwloc_topology_init)(&keeps_plug_ins);
   hwloc_topology_t topology = nullptr;
   if (SENNIT_FIND(library, hwloc_topology_init)(&topology) != 0) fail_system("start hwloc");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology,

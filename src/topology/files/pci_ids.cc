@@ -66,7 +66,8 @@ LinkLayer layer_of_class(int pci_class) {
 LinkLayer rdma_layer(std::string_view name, int pci_class) {
   if (starts_with_any(name, {"roce", "bnxt_re", "ionic"})) return LinkLayer::kRoce;
   if (name.starts_with("ib") || layer_of_class(pci_class) == LinkLayer::kInfiniband) return LinkLayer::kInfiniband;
-  return name.starts_with("mlx") && pci_class == 0x0200 ? LinkLayer::kRoce : LinkLayer::kOtherRdma;
+  if (!name.starts_with("mlx")) return LinkLayer::kOtherRdma;
+  return pci_class == 0x0200 ? LinkLayer::kRoce : LinkLayer::kInfiniband;
 }
 
 void identify_gpu(Node& gpu) {

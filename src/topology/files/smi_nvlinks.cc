@@ -82,12 +82,13 @@ void add_smi_nvlinks(const SmiMatrix& matrix, const std::vector<int>& nodes, Mac
   if (most_links == 0) return;
 
   const Generation generation = generation_with(most_links, most_peers);
+  // Also those with no link, which may have lost theirs.
   for (int row = 0; row < count; ++row) {
-    if (rows[row].peers > 0) machine.nodes[nodes[row]].gpu.sm = generation.sm;
+    if (matrix[row].gpu >= 0) machine.nodes[nodes[row]].gpu.sm = generation.sm;
   }
   machine.remarks.push_back(
-      fmt::format("The matrix does not name the GPUs. With {} NVLink(s) each, {}, they are taken for {}.", most_links,
-                  switched >= 0 ? "through a switch" : "wired directly", generation.name));
+      fmt::format("The matrix does not name the GPUs. With {} NVLink{} each, {}, they are taken for {}.", most_links,
+                  most_links == 1 ? "" : "s", switched >= 0 ? "through a switch" : "wired directly", generation.name));
 }
 
 }  // namespace sennit::topo

@@ -60,6 +60,9 @@ EqualTours at_full_rate(const Hops& hops, std::span<const Speed> room, std::vect
     result.rate = room[wire] / costs[wire];
     result.full_wire = wire;
   }
+  for (int wire = 0; wire < std::ssize(room); ++wire) {
+    result.full_wires += costs[wire] != 0 && room[wire] / costs[wire] == result.rate ? 1 : 0;
+  }
   return result;
 }
 

@@ -9,6 +9,7 @@ struct EqualTours {
   std::vector<Tour> tours;
   Speed rate = 0;
   int full_wire = -1;
+  int full_wires = 0;  // that one, and those that allow no more
 
   Speed total() const { return rate * std::ssize(tours); }
 };

@@ -39,6 +39,31 @@ TEST(PlanCommand, PredictsALargeAllReduceNearTheRateOfTheLinks) {
   for (const json& other : report.at("alternatives")) EXPECT_GT(other.at("time_us").get<double>(), us);
 }
 
+// Whatever the algorithm, all of the data must leave the root's machine or reach it.
+TEST(PlanCommand, NeverPredictsMoreThanTheNetworkCarries) {
+  constexpr double kEightPortsOf400Gbits = 8 * 50;
+  for (const std::string collective : {"broadcast", "reduce", "all_reduce"}) {
+    for (const char* nodes : {"2", "3", "8"}) {
+      json report = forecast(plan_on("nvswitch.xml", collective + " --bytes 64G --nodes " + nodes));
+      report.at("alternatives").push_back(report.at("choice"));
+      for (const json& way : report.at("alternatives")) {
+        EXPECT_LT(way.at("algbw_gbps").get<double>(), kEightPortsOf400Gbits) << collective << nodes << way;
+      }
+    }
+  }
+}
+
+TEST(PlanCommand, WarnsOfWhatHoldsTheMachineBack) {
+  EXPECT_EQ(forecast(plan_on("dgx1.xml", "barrier")).at("warnings"), json::array());
+  const std::string plan = " | sennit plan all_reduce --bytes 1G -d half --topology -";
+  EXPECT_THAT(
+      run("sed '/busid=\"0000:23:00.0\"/s/link_width=\"16\"/link_width=\"4\"/' " + fixture("dgx1.xml") + plan).out,
+      AllOf(HasSubstr("Warning: GPU1: the PCIe link is x4"), HasSubstr("as slow as with SENNIT_ROUND_ONCE=0")));
+  const std::string vendors_file = R"(echo '<system version="1"><cpu numaid="0">
+      <pci busid="0000:01:00.0" class="0x030200"/><pci busid="0000:02:00.0" class="0x030200"/></cpu></system>')";
+  EXPECT_THAT(run(vendors_file + plan).out, HasSubstr("Warning: The file leaves out the GPUs' links"));
+}
+
 TEST(PlanCommand, FollowsTheMachineTheTypeAndTheSettings) {
   const struct {
     const char *settings, *file, *flags, *algorithm;

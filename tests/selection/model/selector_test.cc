@@ -166,6 +166,9 @@ TEST(GpuSelector, RanksChooseAlikeAndWithinTheLinksWhateverTheTableSays) {
       expect_fits(shape, choice, veteran);
       EXPECT_TRUE(agreed.algorithm || !is_narrow_float(shape.type) || choice.algorithm <= kTwoShot);
       EXPECT_EQ(agreed.protocol.value_or(choice.protocol), choice.protocol);
+      Agreed any_protocol = agreed;
+      any_protocol.protocol.reset();
+      EXPECT_EQ(Selector(any_protocol, capacity, tuning, true).choose(shape).algorithm, choice.algorithm);
 
       // Another rank has no history, another rounding mode, and its own idea of an uneven size.
       if (shape.uneven) shape.bytes = random();

@@ -80,12 +80,14 @@ TEST(TopoTerminal, BadFlagsAndFilesGetOneLine) {
       {topo + " --nodes 0", "--nodes cannot be '0'"},
       {topo + " --json --svg nowhere/it.svg", "cannot write 'nowhere/it.svg'"},
       {"echo mine >it.xml; sennit topo --svg it.xml || { grep -q mine it.xml && exit 2; }", "ends in .svg"},
+      {topo + " --svg --json", "--svg cannot be '--json'"},
       {"sennit topo absent.xml", "absent.xml"},
       {"echo hello | sennit topo -", "standard input"},
       {"echo old >it.svg; sennit topo --svg it.svg - || { grep -q old it.svg && exit 2; }", "standard input"},
   };
   for (const auto& [script, text] : cases) test::expect_one_error(script, 2, text);
-  test::expect_one_error("ln -s /dev/full it.svg; " + topo + " --svg it.svg", 1, "could not write 'it.svg'");
+  test::expect_one_error("ln -s /dev/full it.svg; " + topo + " --svg it.svg", 1,
+                         "could not write 'it.svg': No space left on device. Free some space on that disk");
 }
 
 }  // namespace

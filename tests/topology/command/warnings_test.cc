@@ -142,12 +142,22 @@ TEST(TopoWarnings, NameGpusThatLackLinksOrPeers) {
   });
 }
 
+TEST(TopoWarnings, NameAGpuThatAPastedMatrixShowsWithoutItsLinks) {
+  const std::string paste =
+      R"(printf 'GPU0 X NV12 NV12 SYS\nGPU1 NV12 X NV12 SYS\nGPU2 NV12 NV12 X SYS\nGPU3 SYS SYS SYS X\n')";
+  EXPECT_THAT(warnings_of(paste + " | sennit topo -"), testing::ElementsAre("missing_nvlink GPU3"));
+}
+
 TEST(TopoWarnings, NameGapsInTheNetwork) {
   expect_warnings({
       {"one of eight ports down",
        "nvswitch.xml",
        [](Machine& m) { node_called(m, "mlx5_3").ports[0].is_down = true; },
        {"port_down mlx5_3"}},
+      {"a port that trained slow",
+       "nvswitch.xml",
+       [](Machine& m) { node_called(m, "mlx5_3").ports[0].gbps /= 4; },
+       {"slow_port mlx5_3"}},
       {"a socket's only port down",
        "two-rail.xml",
        [](Machine& m) { node_called(m, "mlx5_1").ports[0].is_down = true; },

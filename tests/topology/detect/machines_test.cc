@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "topology/detect/detecting.h"
+#include "topology/detect/library.h"
 
 namespace sennit::topo::detect_tests {
 namespace {
@@ -136,19 +137,30 @@ TEST(Detection, RealVendorsFilesRestoreFlattenedMachines) {
   }
 }
 
-TEST(Detection, RefusesABadFileButOnlyWarnsIfNcclsIsMissing) {
+TEST(Detection, RefusesABadFileButOnlyWarnsOfNccls) {
   const StandInMachine system(test::fixture("two-rail.xml"));
   const std::string missing = system.root() + "/missing.xml", damaged = system.root() + "/damaged.xml";
   system.write("/damaged.xml", "<system><cpu>");
   EXPECT_THROW(detect(system, {{"SENNIT_TOPO_FILE", missing}}), Error);
   EXPECT_THROW(detect(system, {{"SENNIT_TOPO_FILE", damaged}}), Error);
-  EXPECT_THROW(detect(system, {{"NCCL_TOPO_FILE", damaged}}), Error);
   EXPECT_NO_THROW(detect(system, {{"SENNIT_TOPO_FILE", test::fixture("two-rail.xml")}, {"NCCL_TOPO_FILE", damaged}}));
-  testing::internal::CaptureStderr();
-  const Machine found = detect(system, {{"NCCL_TOPO_FILE", missing}});
-  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr(missing));
-  EXPECT_THAT(found.remarks, ElementsAre(HasSubstr("NCCL_TOPO_FILE is ignored")));
-  expect_same_devices(found, system.machine());
+  system.write("/empty.xml", "");
+  for (const std::string& file : {missing, damaged, system.root() + "/empty.xml"}) {
+    testing::internal::CaptureStderr();
+    const Machine found = detect(system, {{"NCCL_TOPO_FILE", file}});
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr(file));
+    EXPECT_THAT(found.remarks, ElementsAre(HasSubstr("NCCL_TOPO_FILE is ignored")));
+    expect_same_devices(found, system.machine());
+  }
+}
+
+// hwloc's plug-in gives libxml2 a handler for errors, which must outlast the detection.
+TEST(Detection, LeavesLibxml2FitForTheProgram) {
+  const OptionalLibrary libxml("libxml2.so.2");
+  const auto parse_text = libxml.find<void*(const char*, int)>("xmlParseMemory");
+  ASSERT_NE(parse_text, nullptr) << "install libhwloc-plugins";
+  detect(StandInMachine(test::fixture("two-rail.xml")));
+  EXPECT_EQ(parse_text("<a><b></a>", 10), nullptr);
 }
 
 TEST(Detection, RunsOnceInAProcessAndAgainAfterAFailureOrAFork) {
