@@ -34,6 +34,7 @@ SettingsListing list_settings() {
   SettingsListing listing;
   for (const Setting& setting : settings_table()) {
     const char* set = variable(setting.name);
+    if (set != nullptr && std::string_view(setting.name) == kSecretSetting.name) set = "(hidden)";
     const std::string objection = objection_to(setting);
     if (listing.first_error.empty()) listing.first_error = objection;
     const char* fallback = *setting.fallback != '\0' ? setting.fallback : "none";

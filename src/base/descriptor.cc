@@ -82,6 +82,16 @@ Mapping::Mapping(const Descriptor& memory, size_t offset, size_t bytes) : size_(
   data_ = static_cast<std::byte*>(start);
 }
 
+Mapping Mapping::private_memory(size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail_system("allocate memory");
+  Mapping mapping;
+  mapping.data_ = static_cast<std::byte*>(start);
+  mapping.size_ = bytes;
+  mapping.hide();
+  return mapping;
+}
+
 Mapping& Mapping::operator=(Mapping&& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);

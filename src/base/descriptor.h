@@ -32,9 +32,11 @@ void resize_shared_memory(const Descriptor& memory, size_t bytes);
 size_t page_size();
 constexpr size_t round_up(size_t value, size_t multiple) { return (value + multiple - 1) / multiple * multiple; }
 
-// A readable, writable, shared mapping.
+// A readable, writable mapping.
 class Mapping {
  public:
+  // Zeroed, hidden, and backed as it is touched.
+  static Mapping private_memory(size_t bytes);
   Mapping() = default;
   Mapping(const Descriptor& memory, size_t offset, size_t bytes);
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/settings.h"
 
 namespace sennit {
 
@@ -33,6 +35,11 @@ class AsynchronousSignalsBlocked {
   sigset_t before_{};
 };
 
+std::string system_host_name() {
+  char name[256] = {};
+  return gethostname(name, sizeof name - 1) == 0 ? name : "unknown";
+}
+
 }  // namespace
 
 Token Token::random() {
@@ -53,19 +60,34 @@ uint64_t hash_text(const std::string& text) {
 }
 
 std::string host_name() {
-  char name[256] = {};
-  return gethostname(name, sizeof name - 1) == 0 ? name : "unknown";
+  const char* given = variable(kHostIdSetting.name);
+  return given != nullptr ? given : system_host_name();
 }
 
-uint64_t machine_id() {
+uint64_t kernel_id() {
   std::string boot;
   if (!std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), boot)) {
     if (errno == EMFILE || errno == ENFILE) fail_system("identify this machine");
-    boot = host_name();
+    boot = system_host_name();
   }
+  return hash_text(boot);
+}
+
+uint64_t socket_space_id() {
   struct stat network {};
-  stat("/proc/self/ns/net", &network);
-  return hash_text(fmt::format("{} {}", boot, network.st_ino));
+  stat("/proc/thread-self/ns/net", &network);
+  return hash_text(fmt::format("{} {}", kernel_id(), network.st_ino));
+}
+
+uint64_t machine_id() {
+  const char* given = variable(kHostIdSetting.name);
+  return hash_text(fmt::format("{} {}", socket_space_id(), given != nullptr ? given : ""));
+}
+
+std::string beside_library(const std::string& file_name) {
+  Dl_info info{};
+  const std::string own = dladdr(reinterpret_cast<void*>(&beside_library), &info) != 0 ? info.dli_fname : "";
+  return own.substr(0, own.rfind('/') + 1) + file_name;
 }
 
 const Token& process_token() {

@@ -24,9 +24,16 @@ struct Token {
 
 uint64_t hash_text(const std::string& text);
 
+// SENNIT_HOST_ID, if that is set.
 std::string host_name();
-// Equal for processes that can pass each other descriptors: one running kernel and one network namespace.
+// Equal for processes under one running kernel, which share its CPUs.
+uint64_t kernel_id();
+// Equal for those that are in one network namespace too, and so can pass each other descriptors.
+uint64_t socket_space_id();
+// Equal for those that have the same SENNIT_HOST_ID too. They share memory.
 uint64_t machine_id();
+// The path of a file in the folder of the library that holds this code.
+std::string beside_library(const std::string& file_name);
 // Unlike a pid, unique across pid namespaces.
 const Token& process_token();
 

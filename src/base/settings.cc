@@ -17,10 +17,31 @@
 namespace sennit {
 namespace {
 
-constexpr Setting kTable[] = {
-    kLogSetting,           kTimeoutSetting,    kAlgorithmSetting,  kProtocolSetting,  kProcessVmSetting,
-    kSimdSetting,          kCudaBlocksSetting, kCudaMemorySetting, kCudaP2pSetting,   kCudaGraphMixingSetting,
-    kCheckPointersSetting, kRoundOnceSetting,  kTopoFileSetting,   kTuningFileSetting};
+constexpr Setting kTable[] = {kLogSetting,
+                              kTimeoutSetting,
+                              kAlgorithmSetting,
+                              kProtocolSetting,
+                              kProcessVmSetting,
+                              kSimdSetting,
+                              kCudaBlocksSetting,
+                              kCudaMemorySetting,
+                              kCudaP2pSetting,
+                              kCudaGraphMixingSetting,
+                              kCheckPointersSetting,
+                              kRoundOnceSetting,
+                              kTopoFileSetting,
+                              kTuningFileSetting,
+                              kTransportsSetting,
+                              kInterfacesSetting,
+                              kPortsSetting,
+                              kRootSetting,
+                              kSecretSetting,
+                              kHostIdSetting,
+                              kGpuDirectSetting,
+                              kVerbsDevicesSetting,
+                              kVerbsGidIndexSetting,
+                              kVerbsTrafficClassSetting,
+                              kVerbsServiceLevelSetting};
 
 std::vector<std::string_view> choices_of(const Setting& setting) {
   std::vector<std::string_view> choices;
@@ -94,6 +115,28 @@ uint32_t read_number(const Setting& setting, uint32_t least, uint32_t most) {
          setting.name, text, setting.values, least, most);
   }
   return number;
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  for (size_t start = 0; (start = text.find_first_not_of(", ", start)) != std::string_view::npos;) {
+    start += items.emplace_back(text.substr(start, text.find_first_of(", ", start) - start)).size();
+  }
+  return items;
+}
+
+std::vector<std::string> read_list(const Setting& setting) {
+  const char* set = variable(setting.name);
+  return split_list(set != nullptr ? set : setting.fallback);
+}
+
+NameFilter::NameFilter(const Setting& setting)
+    : prefixes_(read_list(setting)), excludes_(!prefixes_.empty() && prefixes_[0].starts_with('^')) {
+  if (excludes_) prefixes_[0].erase(0, 1);
+}
+
+bool NameFilter::matches(std::string_view name) const {
+  return std::any_of(prefixes_.begin(), prefixes_.end(), [&](auto& prefix) { return name.starts_with(prefix); });
 }
 
 void warn_of_unknown_variables() {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sennit {
 
@@ -49,6 +50,29 @@ inline constexpr Setting kTopoFileSetting{
     "SENNIT_TOPO_FILE", "path", "", "A topology file to lay over what is detected. Without it, NCCL_TOPO_FILE serves."};
 inline constexpr Setting kTuningFileSetting{"SENNIT_TUNING_FILE", "path", "",
                                             "A table from `sennit tune`. The same table on all ranks."};
+inline constexpr Setting kTransportsSetting{
+    "SENNIT_TRANSPORTS", "list", "nccl_net,verbs,tcp",
+    "The transports between machines, the best first: these, `ucx`, or a plug-in's name or path."};
+inline constexpr Setting kInterfacesSetting{
+    "SENNIT_INTERFACES", "list", "", "Only interfaces whose names start so carry TCP. After `^`, all others do."};
+inline constexpr Setting kPortsSetting{"SENNIT_PORTS", "first-last", "",
+                                       "The TCP ports to listen on. Each process of a machine takes one."};
+inline constexpr Setting kRootSetting{"SENNIT_ROOT", "host:port", "",
+                                      "Where rank 0 listens for `sennit_comm_init_env`, whatever the launcher offers."};
+inline constexpr Setting kSecretSetting{"SENNIT_SECRET", "secret", "",
+                                        "Every connection between machines must prove it. The same on all ranks."};
+inline constexpr Setting kHostIdSetting{"SENNIT_HOST_ID", "name", "",
+                                        "This machine's name. Ranks with different ones never share memory."};
+inline constexpr Setting kGpuDirectSetting{"SENNIT_GPU_DIRECT", "auto|0|1", "auto",
+                                           "Whether NICs address GPU memory. 1 tries it at any PCIe distance."};
+inline constexpr Setting kVerbsDevicesSetting{"SENNIT_VERBS_DEVICES", "list", "",
+                                              "As `SENNIT_INTERFACES`, for RDMA ports such as `mlx5_0:1`."};
+inline constexpr Setting kVerbsGidIndexSetting{"SENNIT_VERBS_GID_INDEX", "index", "",
+                                               "The GID to use, in place of the best RoCE v2 one."};
+inline constexpr Setting kVerbsTrafficClassSetting{"SENNIT_VERBS_TRAFFIC_CLASS", "class", "0",
+                                                   "The traffic class of routed RDMA packets."};
+inline constexpr Setting kVerbsServiceLevelSetting{"SENNIT_VERBS_SERVICE_LEVEL", "level", "0",
+                                                   "The service level of RDMA packets."};
 
 std::span<const Setting> settings_table();
 
@@ -70,6 +94,25 @@ std::optional<Enum> read_forced(const Setting& setting, const char* configured =
   const int choice = read_choice(setting, configured);
   return choice == 0 ? std::nullopt : std::optional(static_cast<Enum>(choice - 1));
 }
+
+// Items separated by commas.
+std::vector<std::string> split_list(std::string_view text);
+std::vector<std::string> read_list(const Setting& setting);
+
+// A setting that lists the beginnings of names: those to use, or after a "^" those to leave out.
+class NameFilter {
+ public:
+  explicit NameFilter(const Setting& setting);
+
+  bool admits(std::string_view name) const { return prefixes_.empty() || matches(name) != excludes_; }
+  bool names(std::string_view name) const { return !excludes_ && matches(name); }
+
+ private:
+  bool matches(std::string_view name) const;
+
+  std::vector<std::string> prefixes_;
+  bool excludes_;
+};
 
 // Logs each SENNIT_ variable that is not in the table, once in a process.
 void warn_of_unknown_variables();

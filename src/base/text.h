@@ -17,4 +17,11 @@ void store_text(char (&field)[N], const std::string& text) {
   field[text.copy(field, N - 1)] = '\0';
 }
 
+// A field that came from another process may lack its terminator.
+template <size_t N>
+std::string text_in(const char (&field)[N]) {
+  const std::string_view all(field, N);
+  return std::string(all.substr(0, all.find('\0')));
+}
+
 }  // namespace sennit

@@ -20,6 +20,15 @@ constexpr Maker kMakers[kCollectiveCount][kAlgorithmCount] = {
     {one_shot_recv},
 };
 
+constexpr std::pair<Maker, Maker> kAcrossMachines[] = {{ring_all_reduce, machine_ring_all_reduce},
+                                                       {ring_all_gather, machine_ring_all_gather},
+                                                       {ring_reduce_scatter, machine_ring_reduce_scatter},
+                                                       {ring_broadcast, machine_ring_broadcast},
+                                                       {ring_reduce, machine_ring_reduce},
+                                                       {tree_all_reduce, machine_tree_all_reduce},
+                                                       {tree_broadcast, machine_tree_broadcast},
+                                                       {tree_reduce, machine_tree_reduce}};
+
 Maker maker_of(Algorithm algorithm, Collective collective) {
   return kMakers[static_cast<int>(collective)][static_cast<int>(algorithm)];
 }
@@ -32,7 +41,12 @@ Schedule make_schedule(Algorithm algorithm, Collective collective, const Seat& s
   // A send to oneself is a broadcast among one.
   if (is_point_to_point(collective) && seat.root == seat.rank)
     return one_shot_broadcast({RankGraph::in_rank_order(1), 0});
-  return maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective)(seat);
+  const Maker maker = maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective);
+  const bool has_carriers = !seat.graph.machines.empty() && std::ssize(seat.graph.machines) < seat.size();
+  for (const auto& [flat, carried] : kAcrossMachines) {
+    if (has_carriers && maker == flat) return carried(seat);
+  }
+  return maker(seat);
 }
 
 }  // namespace sennit

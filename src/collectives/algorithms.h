@@ -45,6 +45,16 @@ Schedule tree_all_reduce(const Seat& seat);
 Schedule tree_broadcast(const Seat& seat);
 Schedule tree_reduce(const Seat& seat);
 
+// What ring and tree mean on several machines, of which some hold several ranks.
+Schedule machine_ring_all_reduce(const Seat& seat);
+Schedule machine_ring_all_gather(const Seat& seat);
+Schedule machine_ring_reduce_scatter(const Seat& seat);
+Schedule machine_ring_broadcast(const Seat& seat);
+Schedule machine_ring_reduce(const Seat& seat);
+Schedule machine_tree_all_reduce(const Seat& seat);
+Schedule machine_tree_broadcast(const Seat& seat);
+Schedule machine_tree_reduce(const Seat& seat);
+
 Schedule halving_doubling_all_reduce(const Seat& seat);
 Schedule doubling_all_gather(const Seat& seat);
 Schedule halving_reduce_scatter(const Seat& seat);

@@ -40,9 +40,9 @@ Programs::Programs(int rank, int size, uint32_t offset) : rank_(rank), offset_(o
   tables_.resize(round_up(tables_.size(), 128));  // running kernels may have cached the last line
 }
 
-size_t Programs::most_routed_bytes(int size, int rings) {
-  constexpr size_t kForRing = 512, kForTrees = 1024;
-  return (size + 4) * (rings * kForRing + kForTrees);
+size_t Programs::most_routed_bytes(int size, int rings, bool spans_machines) {
+  constexpr size_t kForRing = 512, kForTrees = 1024, kForEachMate = 64;
+  return (size + 4) * (rings * kForRing + kForTrees + (spans_machines ? size * kForEachMate : 0));
 }
 
 void Programs::add(std::span<const RankGraph> rings, bool routed) {

@@ -17,7 +17,7 @@ class Programs {
   Programs(int rank, int size, uint32_t offset);
   // Once. Each ring carries an equal part of every block, and the trees follow the first. It appends to the tables.
   void add_routed(std::span<const RankGraph> rings) { add(rings, true); }
-  static size_t most_routed_bytes(int size, int rings);
+  static size_t most_routed_bytes(int size, int rings, bool spans_machines = false);
 
   struct Entry {
     Program program;

@@ -5,7 +5,7 @@
 //
 // all_reduce, broadcast and reduce cut their one array into any number of blocks. The others have a block for each
 // rank, and a buffer that holds a single block holds the rank's own. In place, block b of the output is block b of the
-// input.
+// input. No block of the output is written twice, so a network may send from it once it is.
 #pragma once
 
 #include <cstdint>

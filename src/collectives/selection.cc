@@ -67,7 +67,10 @@ class Chooser {
 
   // Each message gets its own protocol, since those of one call may differ in length.
   Method modelled(uint64_t bytes) const {
-    Choice choice = model_.cheapest(collective_, static_cast<double>(bytes), packet_up_to_, demands_);
+    const auto size = static_cast<double>(bytes);
+    Choice choice = inputs_.network ? Choice{demands_.algorithm.value_or(
+                                          inputs_.network->cheapest(collective_, size, demands_.folds_at_once, true))}
+                                    : model_.cheapest(collective_, size, packet_up_to_, demands_);
     choice.protocol = Protocol::kStaged;
     Method method = method_of(choice, bytes);
     if (!inputs_.protocol) method.limits.packet_up_to = packet_up_to_;
@@ -92,7 +95,7 @@ class Chooser {
     const ProtocolLimits limits = limits_of(protocol);
     size_t longest = protocol == Protocol::kPacket ? kMaxPacketBytes : inputs_.slot_bytes;
     if (choice.chunk_bytes != 0) longest = std::min<size_t>(longest, choice.chunk_bytes);
-    const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.checks_pointers;
+    const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.checks_pointers && !inputs_.network;
     return {up_to, may_be_simple ? std::min({longest + 1, limits.share_from, limits.lend_mapped_from}) : 0, limits,
             static_cast<uint32_t>(longest), choice.algorithm};
   }

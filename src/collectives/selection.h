@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collectives/choice.h"
+#include "collectives/network_model.h"
 #include "protocol/binding.h"
 
 namespace sennit {
@@ -22,7 +23,8 @@ class Selection {
     std::optional<Protocol> protocol{};
     bool round_once = true;
     Tuning tuning{};
-    bool checks_pointers = false;  // may differ by rank; the fast path does not check them
+    bool checks_pointers = false;           // may differ by rank; the fast path does not check them
+    std::optional<NetworkModel> network{};  // if the ranks are on several machines
   };
 
   struct Method {

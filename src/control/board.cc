@@ -17,8 +17,35 @@ Board::Board(std::byte* memory, int rank, int size)
   own_->pid = getpid();
 }
 
+void Board::place_elsewhere(int rank, int pid, std::string host) {
+  if (hosts_.empty()) {
+    heard_memory_ = Mapping::private_memory(size_ * sizeof(Entry));
+    heard_ = reinterpret_cast<Entry*>(heard_memory_.data());
+    hosts_.resize(size_);
+  }
+  hosts_[rank] = fmt::format("{}, pid {}", std::move(host), pid);
+}
+
 std::string Board::describe(int rank) const {
+  if (is_remote(rank)) return fmt::format("rank {} ({})", rank, hosts_[rank]);
   return fmt::format("rank {} ({}, pid {})", rank, host_name(), entry(rank).pid);
+}
+
+void Board::mirror_call(int rank, uint64_t sequence, const RecordedCall& call) const {
+  if (is_remote(rank) && entry(rank).history[sequence % kHistory].sequence < sequence)
+    write(entry(rank), sequence, call);
+}
+
+void Board::mirror_latest_call(int rank, uint64_t sequence) const {
+  if (is_remote(rank) && entry(rank).latest_call < sequence) entry(rank).latest_call = sequence;
+}
+
+void Board::mirror_leaving(int rank) const {
+  if (is_remote(rank)) entry(rank).left = true;
+}
+
+void Board::mirror_death(int rank) const {
+  if (is_remote(rank)) entry(rank).lifeline.word = FUTEX_OWNER_DIED;
 }
 
 std::optional<RecordedCall> Board::recorded(int rank, uint64_t sequence) const {
@@ -31,19 +58,26 @@ std::optional<RecordedCall> Board::recorded(int rank, uint64_t sequence) const {
 
 void Board::publish_failure(const Error& error) {
   const std::lock_guard lock(publishing_);
-  if (failed()) return;
-  store_text(own_->failure_text, error.what());
-  uint32_t none = 0;
-  header_->failure.compare_exchange_strong(none, static_cast<uint32_t>(rank_ << 8 | error.status()));
-  wake_all();
+  if (!failed()) {
+    store_text(own_->failure_text, error.what());
+    uint32_t none = 0;
+    header_->failure.compare_exchange_strong(none, static_cast<uint32_t>(rank_ << 8 | error.status()));
+    wake_all();
+  }
+  if (failure_listener_) failure_listener_();
 }
 
-Error Board::failure() const {
+void Board::on_failure(std::function<void()> listener) {
+  const std::lock_guard lock(publishing_);
+  failure_listener_ = std::move(listener);
+}
+
+Error Board::failure_seen_by(int rank) const {
   const uint32_t word = header_->failure.load();
   const auto reporter = static_cast<int>(word >> 8);
   const auto status = static_cast<sennit_status>(word & 0xff);
   const char* text = entry(reporter).failure_text;
-  if (reporter != rank_ &&
+  if (reporter != rank &&
       (status == SENNIT_ERROR_SYSTEM || status == SENNIT_ERROR_INTERNAL || status == SENNIT_ERROR_DEVICE)) {
     return {SENNIT_ERROR_REMOTE, fmt::format("{} failed: {}", describe(reporter), text)};
   }
@@ -55,7 +89,7 @@ void Board::leave() {
 }
 
 void Board::wake_all() const {
-  for (int rank = 0; rank < size_; ++rank) wake_if_asleep(entry(rank).asleep);
+  for (int rank = 0; rank < size_; ++rank) wake_if_asleep(entries_[rank].asleep);
 }
 
 }  // namespace sennit

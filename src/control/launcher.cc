@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <climits>
@@ -11,6 +12,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "control/net/launched.h"
+#include "control/net/launcher_channel.h"
 
 namespace sennit {
 namespace {
@@ -64,11 +67,51 @@ int read_number(const char* name, int lowest, int highest) {
   return number;
 }
 
-void require_one_machine(const char* name, int value_on_one_machine) {
-  if (name == nullptr || variable(name) == nullptr || read_number(name, 1, INT_MAX) == value_on_one_machine) return;
-  fail(SENNIT_ERROR_UNSUPPORTED,
-       "{}={} shows that the job spans machines, and Sennit has no network transport. Run all ranks on one machine.",
-       name, variable(name));
+// Empty where the launcher does not tell.
+std::optional<bool> spans_machines(const Launcher& launcher, int size) {
+  const auto differs = [](const char* name, int on_one_machine) -> std::optional<bool> {
+    if (name == nullptr || variable(name) == nullptr) return std::nullopt;
+    return read_number(name, 1, INT_MAX) != on_one_machine;
+  };
+  const std::optional<bool> told =
+      launcher.machines != nullptr ? differs(launcher.machines, 1) : differs(launcher.local_size, size);
+  // Such ranks may be in network namespaces that the launcher knows nothing of.
+  return told == false && variable(kHostIdSetting.name) != nullptr ? std::nullopt : told;
+}
+
+// What is the same for a job's ranks on all machines. torchrun's agents may count restarts differently.
+std::string name_across_machines(const Launcher& launcher) {
+  std::string name = launcher.rank;
+  for (const char* part : {"MASTER_PORT", "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    const auto is_part = [&](const char* own) { return own != nullptr && std::strcmp(own, part) == 0; };
+    if (variable(part) != nullptr && std::ranges::any_of(launcher.job, is_part))
+      name += fmt::format(" {}", variable(part));
+  }
+  return name;
+}
+
+std::optional<net::Rendezvous> find_rendezvous(const Launcher& launcher, int rank, int size, double timeout_seconds) {
+  const std::string name = name_across_machines(launcher);
+  if (const char* root = variable(kRootSetting.name)) return net::rendezvous_as_set(root, name);
+  const std::optional<bool> spans = spans_machines(launcher, size);
+  if (spans == false) return std::nullopt;
+  const bool is_certain = spans == true;
+  const char* master = variable("MASTER_ADDR");
+  if (&launcher != &kTorchrun && net::has_launcher_channel() &&
+      (is_certain || variable(kHostIdSetting.name) != nullptr)) {
+    return net::rendezvous_through_launcher(rank, timeout_seconds);
+  }
+  if (&launcher == &kTorchrun && master != nullptr) {
+    const bool is_loopback = std::string_view(master) == "localhost" || std::string_view(master).starts_with("127.");
+    return is_loopback && !is_certain ? std::nullopt : std::optional(net::rendezvous_on(master, name, is_certain));
+  }
+  if (const char* nodes = variable("SLURM_STEP_NODELIST"); nodes != nullptr && &launcher == &kSlurm && is_certain) {
+    return net::rendezvous_on(net::first_host_of(nodes), name, true);
+  }
+  if (!is_certain) return std::nullopt;
+  fail(SENNIT_ERROR_INVALID_ARGUMENT,
+       "the job spans machines, and its launcher does not tell where rank 0 is. Set {}=HOST:PORT on every rank.",
+       kRootSetting.name);
 }
 
 // Hydra names no job, but one process of its own holds the far end of every local rank's PMI socket.
@@ -82,7 +125,7 @@ int pmi_server_pid() {
 
 }  // namespace
 
-Invitation invitation_from_launcher() {
+Invitation invitation_from_launcher(double timeout_seconds) {
   const Launcher* launcher = find_launcher();
   if (launcher == nullptr) {
     log(LogLevel::kInfo, "no launcher's variables are set, so this process is the only rank.");
@@ -90,8 +133,6 @@ Invitation invitation_from_launcher() {
   }
   const int size = read_number(launcher->size, 1, INT_MAX);
   const int rank = read_number(launcher->rank, 0, size - 1);
-  require_one_machine(launcher->local_size, size);
-  require_one_machine(launcher->machines, 1);
   if (size == 1) return {Ticket::random()};
 
   std::string job = fmt::format("{} {} {}", geteuid(), launcher->rank, launcher == &kHydra ? pmi_server_pid() : 0);
@@ -99,7 +140,11 @@ Invitation invitation_from_launcher() {
     if (name != nullptr && variable(name) != nullptr) job += fmt::format(" {}={}", name, variable(name));
   }
   // There is no secret to be had here: only the check of the peer's user id guards the meeting.
-  return {{{hash_text(job), hash_text(job + job)}, {}}, rank, size, true};
+  return {{{hash_text(job), hash_text(job + job)}, {}},
+          rank,
+          size,
+          true,
+          find_rendezvous(*launcher, rank, size, timeout_seconds)};
 }
 
 }  // namespace sennit

@@ -5,7 +5,7 @@
 
 namespace sennit {
 
-// With no launcher, rank 0 of 1. Throws if the variables are malformed, or the job spans machines.
-Invitation invitation_from_launcher();
+// With no launcher, rank 0 of 1. Throws if the variables are malformed. It may wait for all ranks.
+Invitation invitation_from_launcher(double timeout_seconds);
 
 }  // namespace sennit

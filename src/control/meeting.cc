@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/wait.h"
+#include "control/net/tree_meeting.h"
 #include "control/socket.h"
 
 namespace sennit {
@@ -34,6 +35,7 @@ constexpr double kSecondsBeforeWarning = 30;
 // After a conflict the host stays this long, so that ranks that are about to come hear of it too.
 constexpr double kSecondsOfGrace = 2;
 constexpr double kSecondsForOneMessage = 5;
+constexpr double kBetweenLooksAbroad = 0.01;
 
 std::string meeting_name(const Ticket& ticket) { return "sennit-meeting-" + ticket.name.hex(); }
 
@@ -76,6 +78,10 @@ Meeting::Meeting(const Invitation& invitation, double timeout_seconds)
 }
 
 void Meeting::excuse(const Invitation& invitation, const Error& error) {
+  if (invitation.rendezvous &&
+      (invitation.rendezvous->is_needed || net::Root::is_in_use(invitation.rendezvous->credentials))) {
+    return net::TreeMeeting::excuse(*invitation.rendezvous, invitation.rank, invitation.size, error);
+  }
   Arrival arrival{invitation.ticket.secret, invitation.rank, invitation.size, {error.status()}};
   store_text(arrival.excuse.text, error.what());
   for (int attempt = 0; attempt < 100; ++attempt, pause_briefly()) {
@@ -91,6 +97,16 @@ void Meeting::refuse_duplicate() const {
   const Error error(SENNIT_ERROR_INVALID_USAGE, describe_duplicate(invitation_.rank, first_claimant, getpid()));
   excuse(invitation_, error);
   throw Error(error);
+}
+
+bool Meeting::is_job_elsewhere_too() {
+  const std::optional<net::Rendezvous>& rendezvous = invitation_.rendezvous;
+  if (!rendezvous) return false;
+  if (net::Root::is_in_use(rendezvous->credentials)) return true;
+  if (rendezvous->host.empty() || now_seconds() < resolve_at_) return false;
+  const std::vector<net::IpAddress> addresses = net::resolve(rendezvous->host);
+  resolve_at_ = addresses.empty() ? now_seconds() + 0.5 : INFINITY;
+  return !addresses.empty() && std::ranges::none_of(addresses, net::is_own_address);
 }
 
 void Meeting::host(Descriptor listener) {
@@ -113,7 +129,12 @@ void Meeting::host(Descriptor listener) {
       dismiss(SENNIT_ERROR_TIMEOUT, describe_timeout());
     }
     warn_if_overdue();
-    poll(watched.data(), watched.size(), milliseconds_until(std::min(deadline, warn_at_)));
+    const double wake_at =
+        std::min({deadline, warn_at_, invitation_.rendezvous ? now_seconds() + kBetweenLooksAbroad : deadline});
+    if (poll(watched.data(), watched.size(), milliseconds_until(wake_at)) == 0 && !conflict && is_job_elsewhere_too()) {
+      listener = {};
+      dismiss(SENNIT_IN_PROGRESS, "");
+    }
     for (size_t i = 1; i < watched.size(); ++i) {
       if (watched[i].revents == 0) continue;
       note_conflict(SENNIT_ERROR_REMOTE, describe_loss(watched_ranks[i], INFINITY));
@@ -224,8 +245,8 @@ std::string Meeting::name_missing_ranks() const {
 
 std::string Meeting::describe_timeout() const {
   return fmt::format(
-      "{} of {} did not join within {} s. Check that every rank started, on this machine and as this "
-      "user, or raise SENNIT_TIMEOUT.",
+      "{} of {} did not join within {} s. Check that every rank started, as this user, and that any on other "
+      "machines can reach this one, or raise SENNIT_TIMEOUT.",
       name_missing_ranks(), invitation_.size, timeout_seconds_);
 }
 

@@ -51,8 +51,11 @@ struct Binding {
   Buffer output;
   uint64_t signature = 0;
   size_t chunk_bytes = 0;  // equal at both ends of every link
-  uint64_t scalar = 0;     // an element of `type`, for Op::kPremulSum
-  uint32_t divisor = 1;    // for the Move that finishes an average
+  // Each Move takes this many chunks before the next Move takes any, so that a network has several under way. It
+  // divides the depth of links by as much, and is equal on all ranks.
+  uint32_t slices = 1;
+  uint64_t scalar = 0;   // an element of `type`, for Op::kPremulSum
+  uint32_t divisor = 1;  // for the Move that finishes an average
   Type type = Type::kUint8;
   Op op = Op::kSum;
   bool scalar_on_device = false;  // `scalar` is the element's address

@@ -33,7 +33,7 @@ struct Outcome {
   }
 
   sennit_status status = SENNIT_SUCCESS;
-  char text[252] = {};
+  char text[508] = {};
 };
 
 template <class Record>

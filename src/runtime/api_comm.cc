@@ -89,12 +89,15 @@ sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
     entered->drain();
     gpu::finish_kernels(*entered);
     const std::optional<Protocol> protocol = entered->executor.protocol_used();
+    const char* far_transport = entered->executor.far_transport_used();
     sennit_comm_info filled{.struct_size = std::min(struct_size, sizeof filled),
                             .memory_bytes = sizeof(Communicator) + sizeof(Board::Entry) +
                                             entered->planner.memory_bytes() + entered->executor.memory_bytes(),
                             .algorithm = protocol ? name_of(entered->latest_algorithm) : "none",
                             .protocol = protocol ? kProtocolNames[static_cast<int>(*protocol)] : "none",
-                            .transport = protocol ? "shm" : "none",
+                            .transport = far_transport != nullptr ? far_transport
+                                         : protocol               ? "shm"
+                                                                  : "none",
                             .device_memory_bytes = 0,
                             .cuda_device = -1,
                             .cuda_blocks = 0};

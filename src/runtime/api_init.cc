@@ -1,6 +1,7 @@
 // The C API: making communicators.
 #include <cstring>
 
+#include "base/settings.h"
 #include "control/launcher.h"
 #include "runtime/boundary.h"
 #include "runtime/formation.h"
@@ -11,27 +12,36 @@ using namespace sennit;
 namespace {
 
 struct UniqueId {
-  static constexpr uint64_t kMagic = 0x0001'7469'6e6e'6573;  // "sennit", then the layout's version
+  static constexpr uint64_t kMagic = 0x0002'7469'6e6e'6573;  // "sennit", then the layout's version
+
+  net::Credentials credentials() const {
+    return net::Credentials::derive(net::bytes_of(ticket.name), net::with_users_secret(net::bytes_of(ticket.secret)));
+  }
 
   uint64_t magic = kMagic;
-  uint64_t machine = 0;
   Ticket ticket;
+  net::Whereabouts root{};
 };
 static_assert(sizeof(UniqueId) <= sizeof(sennit_unique_id));
 
-Ticket ticket_in(const sennit_unique_id& id) {
+Invitation invitation_in(const sennit_unique_id& id, int rank, int size) {
   UniqueId contents;
   std::memcpy(static_cast<void*>(&contents), id.bytes, sizeof contents);
   if (contents.magic != UniqueId::kMagic) {
     fail(SENNIT_ERROR_INVALID_ARGUMENT,
          "the unique id is not one from this version's sennit_get_unique_id. Copy all of its bytes to every rank.");
   }
-  if (contents.machine != machine_id()) {
-    fail(SENNIT_ERROR_UNSUPPORTED,
-         "the unique id was made on another machine or in another network namespace, and Sennit has no network "
-         "transport. Run all ranks on one machine.");
+  return {contents.ticket, rank, size, false,
+          contents.root.rendezvous(contents.credentials(), net::Rendezvous::Keeper::kMakerOfTheId)};
+}
+
+// Bad options are reported later, when the other ranks can be told.
+double timeout_of(const sennit_config* config) {
+  try {
+    return Options::read(config).timeout_seconds;
+  } catch (const Error&) {
+    return std::stod(kTimeoutSetting.fallback);
   }
-  return contents.ticket;
 }
 
 Options read_options(const Invitation& invitation, const sennit_config* config) {
@@ -54,7 +64,8 @@ Task joining(sennit_comm* comm, const Invitation& invitation, const sennit_confi
 sennit_status sennit_get_unique_id(sennit_unique_id* id) {
   return guarded(__func__, [&] {
     require(id, "id") = {};
-    const UniqueId contents{.machine = machine_id(), .ticket = Ticket::random()};
+    UniqueId contents{.ticket = Ticket::random()};
+    contents.root = net::keep_root(contents.credentials());
     std::memcpy(id->bytes, &contents, sizeof contents);
   });
 }
@@ -63,14 +74,14 @@ sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_i
                                     const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    run_or_defer(joining(comm, {ticket_in(id), rank, size}, config));
+    run_or_defer(joining(comm, invitation_in(id, rank, size), config));
   });
 }
 
 sennit_status sennit_comm_init_env(sennit_comm* comm, const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    joining(comm, invitation_from_launcher(), config).work();
+    joining(comm, invitation_from_launcher(timeout_of(config)), config).work();
   });
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/host/float_environment.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/cuda/watchdog.h"
+#include "runtime/net/network.h"
 
 namespace sennit {
 namespace {
@@ -24,13 +25,15 @@ Communicator* Communicator::create(Parts parts) {
 Communicator::Communicator(Parts parts)
     : rank(parts.rank),
       size(parts.agreed.ranks),
-      crowded(parts.agreed.ranks_per_cpu > 1),
+      crowded(parts.crowded),
       options(std::move(parts.options)),
       segment_(std::move(parts.segment)),
       owned_board_(std::move(parts.board)),
       board(*owned_board_),
+      network(std::move(parts.network)),
       selection(select_alike(parts.agreed)),
-      planner(*segment_, rank, std::move(parts.neighbours), std::move(parts.ring)),
+      planner(*segment_, rank, std::move(parts.neighbours), std::move(parts.graph.value()), network.get()),
+      windows(network.get()),
       executor({options.kernels, slot_bytes(), &board.failure_word(), &board.own().borrowing}) {}
 
 Communicator::~Communicator() {
@@ -68,7 +71,9 @@ void Communicator::interrupt(const char* verb) {
 
 void Communicator::close() {
   if (closed_.exchange(true)) return;  // an abort may overtake a destroy
+  if (network != nullptr) network->drain();
   board.leave();
+  if (network != nullptr) network->close();
   windows.clear();
   claim.reset();
   const auto last_share = std::move(self_);

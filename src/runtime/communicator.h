@@ -38,8 +38,10 @@ class Communicator : public sennit_comm_s {
     Selection::Inputs agreed;
     std::shared_ptr<shm::Segment> segment;
     std::unique_ptr<Board> board;
+    std::unique_ptr<net::Network> network;  // null on one machine
     std::vector<shm::Neighbour> neighbours;
-    std::vector<int> ring;  // the ranks, in the order of the host's rings and trees
+    std::optional<RankGraph> graph;
+    bool crowded;
   };
   // It owns itself until close().
   static Communicator* create(Parts parts);
@@ -101,6 +103,7 @@ class Communicator : public sennit_comm_s {
 
  public:
   Board& board;
+  const std::unique_ptr<net::Network> network;
   Turns turns;
   RankClaim claim;
 

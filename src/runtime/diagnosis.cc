@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/wait.h"
+#include "runtime/net/network.h"
 
 namespace sennit {
 namespace {
@@ -64,11 +65,15 @@ std::optional<Error> find_mismatch(const Communicator& comm, int peer) {
     const auto mine = comm.board.recorded(comm.rank, sequence), theirs = comm.board.recorded(peer, sequence);
     if (!mine || !theirs || mine == theirs) continue;
     // Ranks that are about to make the call show which side is the minority.
-    const double deadline = now_seconds() + 0.1;
-    for (int rank = 0; rank < comm.size; ++rank) {
-      while (comm.board.entry(rank).latest_call < sequence && !comm.board.is_gone(rank) && now_seconds() < deadline) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const auto have_all_called = [&] {
+      if (comm.network != nullptr) comm.network->survey(sequence);
+      for (int rank = 0; rank < comm.size; ++rank) {
+        if (comm.board.entry(rank).latest_call < sequence && !comm.board.is_gone(rank)) return false;
       }
+      return true;
+    };
+    for (const double deadline = now_seconds() + 0.1; !have_all_called() && now_seconds() < deadline;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     return describe_mismatch(comm, sequence);
   }
@@ -91,12 +96,28 @@ Error describe_absence(const Wait& call, int peer) {
   return {SENNIT_ERROR_REMOTE, title(call) + ": " + describe_death(board, peer)};
 }
 
+// What a peer on another machine has done shows only once it is asked.
+std::optional<Error> find_network_obstacle(const Wait& call, int peer, double seconds_stalled) {
+  constexpr double kSecondsBeforeAsking = 0.1, kSecondsForAnAnswer = 1;
+  const Communicator& comm = call.comm;
+  if (comm.board.is_gone(peer)) return std::nullopt;
+  const std::string trouble = comm.network->trouble_with(peer);
+  if (seconds_stalled >= kSecondsBeforeAsking || !trouble.empty()) {
+    comm.network->inquire(peer, trouble.empty() ? 0 : kSecondsForAnAnswer);
+  }
+  if (trouble.empty() || comm.board.is_gone(peer)) return std::nullopt;
+  return Error(SENNIT_ERROR_REMOTE,
+               fmt::format("{}: the link from {} to {} broke: {}. Check the network between the two.", title(call),
+                           comm.board.describe(comm.rank), comm.board.describe(peer), trouble));
+}
+
 }  // namespace
 
 Wait Wait::of(const Call& call) {
   Wait wait{*call.comm, call.shape, call.sequence, {}};
   for (const BoundLane& lane : call.plan->lanes) {
     if (lane.cursor.awaited != nullptr) wait.awaited.set(lane.cursor.awaited->peer().rank);
+    if (lane.cursor.awaited_far != nullptr) wait.awaited.set(lane.cursor.awaited_far->rank);
   }
   return wait;
 }
@@ -106,6 +127,7 @@ std::string describe_delay(const Wait& call) {
   // Blame those furthest behind, not the neighbours that wait for them.
   std::vector<int> late, awaited;
   uint64_t furthest_behind = call.sequence;
+  const std::vector<int> silent = comm.network != nullptr ? comm.network->survey(call.sequence) : std::vector<int>();
   for (int rank = 0; rank < comm.size; ++rank) {
     if (call.awaited[rank]) awaited.push_back(rank);
     const uint64_t latest = comm.board.entry(rank).latest_call.load();
@@ -116,6 +138,8 @@ std::string describe_delay(const Wait& call) {
   const auto name = [&](const std::vector<int>& ranks) {
     return ranks.size() == 1 ? comm.board.describe(ranks[0]) : name_ranks(ranks);
   };
+  if (!silent.empty())
+    return fmt::format("{} is waiting for {}, and has no word from {}", title(call), name(awaited), name(silent));
   if (late.empty()) return fmt::format("{} is waiting for {}", title(call), name(awaited));
   return fmt::format("{} is waiting for {}, whose latest call is #{}", title(call), name(late), furthest_behind);
 }
@@ -125,11 +149,17 @@ std::optional<Error> find_obstacle(const Wait& call, double seconds_stalled) {
   for (int peer = 0; peer < comm.size; ++peer) {
     if (!call.awaited[peer]) continue;
     if (auto mismatch = find_mismatch(comm, peer)) return mismatch;
-    if (comm.board.is_gone(peer)) return describe_absence(call, peer);
+    const bool is_remote = comm.board.is_remote(peer);
+    if (auto broken = is_remote ? find_network_obstacle(call, peer, seconds_stalled) : std::nullopt) return broken;
+    if (comm.board.is_gone(peer) && !(is_remote && comm.network->expects_data_from(peer))) {
+      return find_mismatch(comm, peer).value_or(describe_absence(call, peer));
+    }
   }
-  // A collective that a rank never entered cannot finish everywhere, however long the living peers take.
+  // A collective that a rank never entered cannot finish everywhere, however long the living peers take. Nobody knows
+  // the last call of a rank that died on another machine.
   for (int rank = 0; rank < comm.size; ++rank) {
-    if (comm.board.is_gone(rank) && comm.board.entry(rank).latest_call < call.sequence) {
+    const Board::Entry& entry = comm.board.entry(rank);
+    if (comm.board.is_gone(rank) && (entry.left || !comm.board.is_remote(rank)) && entry.latest_call < call.sequence) {
       return describe_absence(call, rank);
     }
   }
@@ -163,6 +193,7 @@ Error explain(const Wait& call, const host::Fault& fault) {
     case host::Fault::kSignature:
       break;
   }
+  if (comm.board.is_remote(fault.peer)) comm.network->inquire(fault.peer, 1);
   if (auto mismatch = find_mismatch(comm, fault.peer)) return *mismatch;
   // Signatures that differ only in the length lie close together.
   constexpr int64_t kLargestBuffer = int64_t{1} << 48;
@@ -181,6 +212,7 @@ Error explain(const Wait& call, const host::Fault& fault) {
 Error fail_communicator(Communicator& comm, const Error& error) {
   Board& board = comm.board;
   board.publish_failure(error);
+  if (comm.network != nullptr) comm.network->halt();
   // Bounded, since a borrower may be stopped.
   const double deadline = now_seconds() + 0.5;
   for (int rank = 0; rank < comm.size; ++rank) {

@@ -15,7 +15,9 @@ Progress advance(Chain& chain, bool patient) {
   comm.throw_if_failed();
   if (!chain.running) chain.running = call.start();
   const Progress progress =
-      chain.running ? comm.executor.advance(*call.plan, call.binding, patient ? polls_for(comm) : 0) : Progress::kDone;
+      chain.running
+          ? comm.executor.advance(*call.plan, call.binding, patient && !call.plan->leaves_machine ? polls_for(comm) : 0)
+          : Progress::kDone;
   if (progress == Progress::kFailed) throw explain(Wait::of(call), comm.executor.fault());
   if (chain.suspicion && progress == Progress::kStalled) throw Error(*chain.suspicion);
   chain.suspicion.reset();

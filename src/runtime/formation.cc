@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
+#include "control/net/tree_meeting.h"
+#include "runtime/net/network.h"
 #include "runtime/ring_order.h"
 #include "runtime/table_agreement.h"
 #include "topology/host.h"
@@ -26,12 +28,26 @@ struct Hello {
   int32_t protocol = 0;
   int32_t round_once = 0;
   bool may_read_processes = false;
+  uint32_t cuda_memory_mib = 0;
   uint64_t machine = 0;
+  uint64_t kernel = 0;
   Token process;
   uint64_t process_token_address = 0;  // for peers to try reading
   HostShare host;
   TableNote table;
-  Ticket segment;  // rank 0's
+  Ticket segment;  // rank 0's, if it is the only machine
+  Outcome outcome;
+};
+
+// Only across machines.
+struct Introduction {
+  net::Contact contact;
+  char host[64] = {};
+  Ticket segment;  // of a machine's first rank
+  Outcome outcome;
+};
+
+struct Joined {
   Outcome outcome;
 };
 
@@ -66,12 +82,6 @@ void require_agreement(const std::vector<Hello>& hellos) {
            "of its own, and gather in rank order.",
            rank, hellos.size(), hello.rank, hello.size);
     }
-    if (hello.machine != first.machine) {
-      fail(SENNIT_ERROR_UNSUPPORTED,
-           "rank 0 and rank {} are on different machines or network namespaces, and Sennit has no network transport. "
-           "Run all ranks on one machine.",
-           rank);
-    }
     require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
     require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
     require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
@@ -94,9 +104,9 @@ int ranks_per_cpu(std::span<const HostShare> hosts) {
 }
 
 // Reading a known value also catches a pid that means another process in this namespace.
-int probe_reading(const std::vector<Hello>& hellos) {
+int probe_reading(const std::vector<Hello>& hellos, uint64_t machine) {
   for (const Hello& hello : hellos) {
-    if (hello.process == process_token()) continue;
+    if (hello.process == process_token() || hello.machine != machine) continue;
     Token seen;
     if (const int error = shm::read_process_memory(hello.pid, hello.process_token_address, &seen, sizeof seen)) {
       return error;
@@ -117,46 +127,81 @@ bool all_can_read(const std::vector<Ready>& readies, const Options& options, int
   return false;
 }
 
+// A link to another machine has 16 slots, and a rank of a large job has up to 30 such links.
+size_t slot_bytes_across(const RankGraph& graph) {
+  constexpr size_t kSlotInASmallJob = 128 << 10;
+  const int most = graph.most_in_a_machine();
+  return most == 1 && graph.size() <= 8 ? kSlotInASmallJob : shm::Segment::Layout::slot_bytes_for(most);
+}
+
 class Formation {
  public:
   // `parent` may be null.
-  Formation(int rank, int size, const Board* parent)
+  Formation(int rank, int size, const Communicator* parent, std::string secret)
       : rank_(rank),
         size_(size),
         parent_(parent),
+        secret_(std::move(secret)),
         ring_offset_(Board::bytes_for(size) + gpu::cards_bytes(size)),
-        layout_(size, ring_offset_ + RingOrder::bytes_for(size)) {
+        layout_(size, ring_offset_ + RingOrder::bytes_for(size), shm::Segment::Layout::slot_bytes_for(size)) {
     parts_.rank = hello_.rank = rank;
     hello_.size = size;
   }
 
+  // The exchanges of a rank that takes part in a split, and joins no child.
+  static void stand_by(const Communicator& parent, const AllGather& all_gather) {
+    exchange(Hello{}, parent.size, all_gather);
+    if (parent.network != nullptr) exchange(Introduction{}, parent.size, all_gather);
+    exchange(Ready{}, parent.size, all_gather);
+    if (parent.network != nullptr) exchange(Joined{}, parent.size, all_gather);
+  }
+
   Communicator* run(const std::function<Options()>& read_options, const AllGather& all_gather) {
-    hello_.outcome = Outcome::of([&] { prepare(read_options()); });
+    hello_.outcome = Outcome::of([&] { prepare(read_options); });
     hellos_ = exchange(hello_, size_, all_gather);
-    Ready ready;
-    const Outcome agreed = Outcome::of([&] {
+    // After a failure that all ranks have seen, they skip the work, and still make the exchanges.
+    Outcome agreed = Outcome::of([&] {
       require_success(hellos_, rank_);
       require_agreement(hellos_);
+      find_machines();
     });
-    if (agreed.status == SENNIT_SUCCESS) ready.outcome = Outcome::of([&] { ready.read_error = attach(); });
-    const std::vector<Ready> readies = exchange(ready, size_, all_gather);
+    const auto step = [&]<class Record>(Record mine, const auto& work) {
+      if (agreed.status == SENNIT_SUCCESS) mine.outcome = Outcome::of([&] { work(mine); });
+      std::vector<Record> all = exchange(mine, size_, all_gather);
+      if (agreed.status == SENNIT_SUCCESS) agreed = Outcome::of([&] { require_success(all, rank_); });
+      return all;
+    };
+    const bool is_long = parent_ != nullptr ? parent_->network != nullptr : spans_machines();
+    if (is_long) introductions_ = step(Introduction{}, [&](Introduction& mine) { introduce(mine); });
+    const std::vector<Ready> readies = step(Ready{}, [&](Ready& mine) { mine.read_error = attach(); });
+    if (is_long) {
+      step(Joined{}, [&](Joined&) {
+        if (spans_machines()) parts_.network->join_tree();
+      });
+    }
     if (agreed.status != SENNIT_SUCCESS) throw Error(agreed.status, agreed.text);
-    require_success(readies, rank_);
 
     Selection::Inputs& inputs = parts_.agreed;
     inputs.can_read_processes = inputs.can_read_processes && all_can_read(readies, parts_.options, rank_);
-    inputs.tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kHost, rank_, size_);
-    parts_.options.gpu_tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kCuda, rank_, size_);
-    parts_.ring = ring_order().read();
-    const bool crowded = inputs.ranks_per_cpu > 1;
-    log(LogLevel::kInfo, "rank {} of {} is ready: shared memory, {} arithmetic, {} KiB slots{}.", rank_, size_,
-        parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10, crowded ? ", more ranks than CPUs" : "");
-    if (crowded && parent_ == nullptr) spread_out(rank_);
+    if (!spans_machines()) {
+      inputs.tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kHost, rank_, size_);
+      parts_.options.gpu_tuning = settle_tuning(parts_.options, hellos_[0].table, tuning::Memory::kCuda, rank_, size_);
+      parts_.graph.emplace(ring_order().read());
+    }
+    log(LogLevel::kInfo, "rank {} of {} is ready: {}, {} arithmetic, {} KiB slots{}.", rank_, size_,
+        spans_machines()
+            ? fmt::format("{} machines, shared memory with {}", graph().machines.size(), name_ranks(mates_))
+            : "shared memory",
+        parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
+        parts_.crowded ? ", more ranks than CPUs" : "");
+    if (parts_.crowded && parent_ == nullptr) spread_out(rank_);
     return Communicator::create(std::move(parts_));
   }
 
  private:
   RingOrder ring_order() const { return {parts_.segment->front() + ring_offset_, size_}; }
+  const RankGraph& graph() const { return parts_.graph.value(); }
+  bool spans_machines() const { return parts_.graph && !graph().machines.empty(); }
 
   // A child does not look only to warn, as its parent has, since every rank may be the first of some child.
   bool judges_table(const tuning::Table* table) const {
@@ -164,62 +209,130 @@ class Formation {
     return parent_ == nullptr || table->find(tuning::Memory::kHost, size_) || table->find(tuning::Memory::kCuda, size_);
   }
 
-  void prepare(Options options) {
+  void prepare(const std::function<Options()>& read_options) {
+    Options options = read_options();
     hello_.pid = getpid();
     hello_.algorithm = choice_of(options.algorithm);
     hello_.protocol = choice_of(options.protocol);
     hello_.round_once = options.round_once ? 1 : 0;
     hello_.may_read_processes = options.may_read_processes;
-    hello_.machine = machine_id();
+    hello_.cuda_memory_mib = options.cuda_memory_mib;
+    hello_.machine = parent_ == nullptr            ? machine_id()
+                     : parent_->network == nullptr ? 0
+                                                   : parent_->planner.graph().machine_of(parent_->rank);
+    hello_.kernel = kernel_id();
     hello_.process = process_token();
     hello_.process_token_address = reinterpret_cast<uint64_t>(&process_token());
     hello_.host = HostShare::detect();
     hello_.table = TableNote::of(options, judges_table(options.table.get()));
     parts_.options = std::move(options);
-    if (rank_ != 0) return;
+    if (rank_ == 0) hello_.segment = create_segment(size_);
+  }
+
+  Ticket create_segment(int users) {
+    offer_.reset();
     file_ = create_shared_memory("sennit", layout_.total_bytes);
-    hello_.segment = size_ == 1 ? Ticket::random() : offer_.emplace(file_).ticket();
+    return users == 1 ? Ticket::random() : offer_.emplace(file_).ticket();
+  }
+
+  void find_machines() {
+    std::vector<uint64_t> machines;
+    for (const Hello& hello : hellos_) {
+      machines.push_back(hello.machine);
+      if (hello.machine == hello_.machine) mates_.push_back(hello.rank);
+    }
+    parts_.graph = RankGraph::across(machines);
+    if (spans_machines()) layout_ = {static_cast<int>(mates_.size()), layout_.front_bytes, slot_bytes_across(graph())};
+  }
+
+  void introduce(Introduction& mine) {
+    if (!spans_machines()) return;
+    transports_ = net::chosen_transports();
+    station_ = net::Station::shared();
+    mine.contact = station_->contact();
+    store_text(mine.host, host_name());
+    if (rank_ == mates_[0]) mine.segment = create_segment(static_cast<int>(mates_.size()));
+  }
+
+  void open_network() {
+    // Pinned memory for the proxy comes to twice this.
+    constexpr uint32_t kMostGpuMibAcrossMachines = 16;
+    Options& options = parts_.options;
+    options.cuda_memory_mib = kMostGpuMibAcrossMachines;
+    std::vector<net::Contact> contacts;
+    for (const Hello& hello : hellos_) {
+      options.cuda_memory_mib = std::min(options.cuda_memory_mib, hello.cuda_memory_mib);
+      const Introduction& theirs = introductions_[hello.rank];
+      contacts.push_back(theirs.contact);
+      if (hello.machine != hello_.machine) parts_.board->place_elsewhere(hello.rank, hello.pid, text_in(theirs.host));
+    }
+    // Rank 0's first ticket is fresh, and is a secret too where the all-gather is private.
+    const Ticket& fresh = hellos_[0].segment;
+    const auto credentials = net::Credentials::derive(net::bytes_of(fresh.name), secret_ + net::bytes_of(fresh.secret));
+    parts_.network = std::make_unique<net::Network>(
+        net::Network::Setup{rank_, graph().place_in_machine(rank_), credentials, std::move(contacts),
+                            std::move(station_), std::move(transports_), layout_.slot_bytes, options.timeout_seconds},
+        *parts_.board);
+    if (rank_ == 0 && options.table != nullptr) {
+      log(LogLevel::kInfo, "{} is for one machine, so the cost model decides.", options.table_name);
+    }
   }
 
   // Returns the result of probing process_vm_readv.
   int attach() {
     const Options& options = parts_.options;
-    const Ticket& ticket = hellos_[0].segment;
+    const Ticket& ticket = spans_machines() ? introductions_[mates_[0]].segment : hellos_[0].segment;
     parts_.segment = shm::Segment::attach(ticket.name, layout_, [&]() -> const Descriptor& {
-      if (!file_) file_ = redeem(ticket, 0, now_seconds() + options.timeout_seconds, parent_);
+      if (!file_) {
+        file_ = redeem(ticket, mates_[0], now_seconds() + options.timeout_seconds,
+                       parent_ != nullptr ? &parent_->board : nullptr);
+      }
       return file_;
     });
     parts_.board = std::make_unique<Board>(parts_.segment->front(), rank_, size_);
-    std::vector<HostShare> hosts;
+    std::vector<HostShare> hosts;  // that share CPUs with this rank
     bool may_read = true;
     for (const Hello& hello : hellos_) {
-      parts_.neighbours.emplace_back(hello.rank, hello.pid, hello.process == hello_.process,
-                                     parts_.board->entry(hello.rank).asleep, parts_.segment->front());
-      hosts.push_back(hello.host);
+      if (hello.machine == hello_.machine) {
+        parts_.neighbours.emplace_back(hello.rank, hello.pid, hello.process == hello_.process,
+                                       parts_.board->entry(hello.rank).asleep, parts_.segment->front());
+      }
+      if (hello.machine == hello_.machine || hello.kernel == hello_.kernel) hosts.push_back(hello.host);
       may_read &= hello.may_read_processes;
     }
-    if (rank_ == 0) ring_order().publish(hosts);
+    if (spans_machines()) {
+      open_network();
+    } else if (rank_ == 0) {
+      ring_order().publish(hosts);
+    }
+    parts_.crowded = ranks_per_cpu(hosts) > 1;
     parts_.agreed = {.ranks = size_,
-                     .ranks_per_cpu = ranks_per_cpu(hosts),
+                     .ranks_per_cpu = spans_machines() ? 1 : ranks_per_cpu(hosts),
                      .can_read_processes = may_read,
                      .slot_bytes = layout_.slot_bytes,
-                     .cache_bytes = hosts[0].cache_bytes,
+                     .cache_bytes = hellos_[0].host.cache_bytes,
                      .algorithm = options.algorithm,
                      .protocol = options.protocol,
                      .round_once = options.round_once,
-                     .checks_pointers = options.check_pointers};
-    return may_read ? probe_reading(hellos_) : 0;
+                     .checks_pointers = options.check_pointers,
+                     .network = spans_machines() ? std::optional(NetworkModel::of(graph())) : std::nullopt};
+    return may_read ? probe_reading(hellos_, hello_.machine) : 0;
   }
 
   const int rank_;
   const int size_;
-  const Board* const parent_;
+  const Communicator* const parent_;
+  const std::string secret_;
   const size_t ring_offset_;  // in the segment
-  const shm::Segment::Layout layout_;
+  shm::Segment::Layout layout_;
   Descriptor file_;
   std::optional<Offer> offer_;
   Hello hello_;
   std::vector<Hello> hellos_;
+  std::vector<int> mates_;  // the ranks of this machine
+  std::vector<Introduction> introductions_;
+  std::vector<const net::Transport*> transports_;
+  std::shared_ptr<net::Station> station_;
   Communicator::Parts parts_{};
 };
 
@@ -232,22 +345,39 @@ void check_rank_and_size(int rank, int size) {
          size - 1);
   }
   if (size > shm::kMaxRanks) {
-    fail(SENNIT_ERROR_UNSUPPORTED, "the size is {}, and one machine holds at most {} ranks. Use fewer.", size,
+    fail(SENNIT_ERROR_UNSUPPORTED, "the size is {}, and a communicator holds at most {} ranks. Use fewer.", size,
          shm::kMaxRanks);
   }
 }
 
 Communicator* form_communicator(int rank, int size, const std::function<Options()>& read_options,
-                                const AllGather& all_gather) {
-  return Formation(rank, size, nullptr).run(read_options, all_gather);
+                                const AllGather& all_gather, const std::string& secret) {
+  return Formation(rank, size, nullptr, secret).run(read_options, all_gather);
 }
 
 Communicator* form_communicator(const Invitation& invitation, const Options& options) {
-  Meeting meeting(invitation, options.timeout_seconds);
-  Communicator* comm = form_communicator(
-      invitation.rank, invitation.size, [&] { return options; },
-      [&](const void* send, void* receive, size_t bytes) { meeting.all_gather(send, receive, bytes); });
-  comm->claim = meeting.claim();
+  const std::optional<net::Rendezvous>& rendezvous = invitation.rendezvous;
+  const auto form_at = [&](auto& meeting) {
+    Communicator* comm = form_communicator(
+        invitation.rank, invitation.size, [&] { return options; },
+        [&](const void* send, void* receive, size_t bytes) { meeting.all_gather(send, receive, bytes); },
+        rendezvous ? net::bytes_of(rendezvous->credentials.key) : net::with_users_secret(""));
+    if (rendezvous) net::dismiss_root(rendezvous->credentials);
+    return comm;
+  };
+  const std::unique_ptr<net::Root> root = rendezvous ? rendezvous->open_root(invitation.rank) : nullptr;
+  std::optional<Meeting> meeting;
+  try {
+    if (!rendezvous || !rendezvous->is_needed) meeting.emplace(invitation, options.timeout_seconds);
+  } catch (const Error& error) {
+    if (error.status() != SENNIT_IN_PROGRESS) throw;
+  }
+  if (!meeting) {
+    net::TreeMeeting across(rendezvous.value(), root.get(), invitation.rank, invitation.size, options.timeout_seconds);
+    return form_at(across);
+  }
+  Communicator* comm = form_at(*meeting);
+  comm->claim = meeting->claim();
   return comm;
 }
 
@@ -259,8 +389,7 @@ Communicator* split_communicator(Communicator& parent, int color, int key, const
   const AllGather over_parent = all_gather_over(parent, Purpose::kSplit);
   const std::vector<Wish> wishes = exchange(Wish{color, key}, parent.size, over_parent);
   if (color == SENNIT_NO_COLOR) {
-    exchange(Hello{}, parent.size, over_parent);
-    exchange(Ready{}, parent.size, over_parent);
+    Formation::stand_by(parent, over_parent);
     return nullptr;
   }
   std::vector<int> members;
@@ -277,7 +406,8 @@ Communicator* split_communicator(Communicator& parent, int color, int key, const
     }
   };
   const auto rank = std::find(members.begin(), members.end(), parent.rank) - members.begin();
-  return Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent.board)
+  return Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent,
+                   parent.network != nullptr ? net::bytes_of(parent.network->credentials().key) : "")
       .run([&] { return options; }, over_members);
 }
 

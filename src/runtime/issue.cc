@@ -30,12 +30,13 @@ void plan_call(Call& call) {
   call.algorithm = method.algorithm;
   call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
   binding.chunk_bytes = method.chunk_bytes(call.plan->widest_span);
+  binding.slices = shape.uneven || shape.bytes > binding.chunk_bytes ? comm.planner.slices() : 1;
   binding.limits = &method.limits;
   cut_arrays(shape, call.plan->blocks, binding);
   comm.windows.locate(binding.input);
   comm.windows.locate(binding.output);
-  // An output that was just read as the input, or is read again, is in the cache already.
-  const bool cached = call.plan->rereads_output ||
+  // An output that was just read as the input, or is read again as by a network, is in the cache already.
+  const bool cached = call.plan->rereads_output || call.plan->leaves_machine ||
                       (binding.in_place && (reduces(shape.collective) || shape.collective == Collective::kAllToAll));
   binding.streaming = !cached && comm.selection.streams(binding.output.total_bytes);
 }

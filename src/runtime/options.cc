@@ -63,6 +63,7 @@ Options Options::read(const sennit_config* config) {
           .cuda_blocks = read_number(kCudaBlocksSetting, 0, 1024),
           .cuda_memory_mib = read_number(kCudaMemorySetting, 1, 65536),
           .cuda_p2p = read_choice(kCudaP2pSetting) == 1,
+          .gpu_direct = read_forced<bool>(kGpuDirectSetting),
           .cuda_graph_mixing = read_choice(kCudaGraphMixingSetting) == 1,
           .check_pointers = read_choice(kCheckPointersSetting) == 1,
           .round_once = read_choice(kRoundOnceSetting) == 1,

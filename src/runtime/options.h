@@ -27,6 +27,7 @@ struct Options {
   uint32_t cuda_blocks = 0;
   uint32_t cuda_memory_mib = 0;
   bool cuda_p2p = true;
+  std::optional<bool> gpu_direct;
   bool cuda_graph_mixing = true;
   bool check_pointers = false;
   bool round_once = true;                      // 8- and 16-bit floats keep to the algorithms that do

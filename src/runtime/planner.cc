@@ -3,11 +3,18 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "runtime/net/network.h"
 
 namespace sennit {
 
-Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, std::vector<int> ring)
-    : segment_(segment), rank_(rank), neighbours_(std::move(neighbours)), graph_(std::move(ring)) {}
+Planner::Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, RankGraph graph,
+                 net::Network* network)
+    : segment_(segment),
+      rank_(rank),
+      neighbours_(std::move(neighbours)),
+      graph_(std::move(graph)),
+      network_(network),
+      slices_(network == nullptr ? 1 : (graph_.most_in_a_machine() == 1 ? kFarLinkDepth : kLinkDepth) / 2) {}
 
 Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   const Schedule schedule = make_schedule(algorithm, collective, {graph_, rank_, root});
@@ -21,7 +28,11 @@ Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
       for (const BoundLink& send : added.sends) {
         if (send.loan != Loan::kNever) bound.borrowers.push_back(send.link);
       }
-      if (algorithm == Algorithm::kOneShot && added.sends.size() > 1) added.outbox = outbox();
+      for (const BoundFarLink& send : added.far_sends) {
+        if (std::ranges::count(bound.far_sends, send.link) == 0) bound.far_sends.push_back(send.link);
+      }
+      if (algorithm == Algorithm::kOneShot && added.sends.size() > 1 && network_ == nullptr) added.outbox = outbox();
+      plan->leaves_machine |= added.leaves_machine;
       most_operands = std::max({most_operands, move.sources.size(), move.destinations.size()});
       plan->widest_span = std::max(plan->widest_span, added.span);
       plan->rereads_output |= added.local_source == Space::kOutput;
@@ -29,7 +40,7 @@ Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   }
   for (BoundLane& lane : plan->lanes) {
     if (std::none_of(lane.moves.begin(), lane.moves.end(), [](auto& move) { return move.writes_scratch; })) continue;
-    const size_t bytes = plan->blocks * (segment_.layout().slot_bytes / plan->widest_span);
+    const size_t bytes = size_t{slices_} * plan->blocks * (segment_.layout().slot_bytes / plan->widest_span);
     lane.scratch = std::make_unique_for_overwrite<std::byte[]>(bytes);
     scratch_bytes_ += bytes;
   }
@@ -51,29 +62,43 @@ BoundMove Planner::bind(const Move& move, int channel) {
   bound.folds = move.finishes || move.sources.size() > 1;
   for (const Operand& source : move.sources) {
     const uint32_t place = bound.source_count++;
-    if (source.space == Space::kLink) {
-      bound.receives.push_back({link(source.peer.base, channel), place});
-    } else {
+    if (source.space != Space::kLink) {
       bound.local_source = source.space;
       bound.local_place = place;
+    } else if (FarLink* far = far_link(source.peer.base, channel)) {
+      bound.far_receives.push_back({far, place});
+    } else {
+      bound.receives.push_back({link(source.peer.base, channel), place});
     }
   }
   for (const Operand& destination : move.destinations) {
     bound.writes_output |= destination.space == Space::kOutput;
     bound.writes_scratch |= destination.space == Space::kScratch;
     if (destination.space != Space::kLink) continue;
+    if (FarLink* far = far_link(destination.peer.base, channel)) {
+      bound.far_sends.push_back({far, 0, destination.loan});
+      continue;
+    }
     BoundLink& send = bound.sends.emplace_back(BoundLink{link(destination.peer.base, channel), 0, destination.loan});
     for (const BoundLink& receive : bound.receives) {
       if (receive.link == send.link) send.request = &receive;
     }
   }
+  bound.leaves_machine = !bound.far_receives.empty() || !bound.far_sends.empty();
   return bound;
+}
+
+// Null for a peer on this machine.
+FarLink* Planner::far_link(int peer, int channel) const {
+  if (network_ == nullptr || graph_.machine_of(peer) == graph_.machine_of(rank_)) return nullptr;
+  return &network_->host_link(peer, channel);
 }
 
 Link* Planner::link(int peer, int channel) {
   const int key = peer * kChannelCount + channel;
   auto found = links_.find(key);
-  if (found == links_.end()) found = links_.emplace(key, segment_.connect(rank_, neighbours_[peer], channel)).first;
+  if (found == links_.end())
+    found = links_.emplace(key, segment_.connect(place_of(rank_), place_of(peer), neighbour(peer), channel)).first;
   return found->second.get();
 }
 
@@ -84,7 +109,8 @@ Outbox* Planner::outbox() {
 
 size_t Planner::memory_bytes() const {
   return links_.size() * (sizeof(Link) + segment_.layout().link_bytes / 2) +
-         (outbox_ != nullptr ? segment_.layout().outbox_bytes : 0) + scratch_bytes_;
+         (outbox_ != nullptr ? segment_.layout().outbox_bytes : 0) + scratch_bytes_ +
+         (network_ != nullptr ? network_->memory_bytes() : 0);
 }
 
 }  // namespace sennit

@@ -12,10 +12,16 @@
 
 namespace sennit {
 
+namespace net {
+class Network;
+}
+
 // Used by the thread that issues calls. Making a plan does not disturb one that another thread is running.
 class Planner {
  public:
-  Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, std::vector<int> ring);
+  // `neighbours` are the ranks of this machine, in order. `network` is null if those are all.
+  Planner(const shm::Segment& segment, int rank, std::vector<shm::Neighbour> neighbours, RankGraph graph,
+          net::Network* network);
 
   // `root` is 0 for a collective that has none.
   Plan& plan(Collective collective, Algorithm algorithm, int root) {
@@ -25,12 +31,17 @@ class Planner {
     return make_plan(collective, algorithm, root);
   }
 
-  shm::Neighbour& neighbour(int rank) { return neighbours_[rank]; }
+  const RankGraph& graph() const { return graph_; }
+  shm::Neighbour& neighbour(int rank) { return neighbours_[place_of(rank)]; }
+  // For a call with more than one chunk. Every schedule is proved at a depth of two messages.
+  uint32_t slices() const { return slices_; }
   size_t memory_bytes() const;
 
  private:
   Plan& make_plan(Collective collective, Algorithm algorithm, int root);
   BoundMove bind(const Move& move, int channel);
+  int place_of(int rank) const { return network_ == nullptr ? rank : graph_.place_in_machine(rank); }
+  FarLink* far_link(int peer, int channel) const;
   Link* link(int peer, int channel);
   Outbox* outbox();
 
@@ -38,6 +49,8 @@ class Planner {
   int rank_;
   std::vector<shm::Neighbour> neighbours_;
   RankGraph graph_;
+  net::Network* network_;
+  uint32_t slices_;
   std::unordered_map<int, std::unique_ptr<Link>> links_;
   std::vector<std::unique_ptr<Plan>> plans_[kCollectiveCount][kAlgorithmCount];
   std::unique_ptr<Outbox> outbox_;

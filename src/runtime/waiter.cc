@@ -113,8 +113,30 @@ void Waiter::sleep() {
     sleep_seconds_ = kFirstSleep;
     return;
   }
-  sleep_while_set(*asleep_, sleep_seconds_);
+  if (!sleep_on_network()) sleep_while_set(*asleep_, sleep_seconds_);
   sleep_seconds_ = std::min(sleep_seconds_ * 4, must_poll ? kLongestSleepWhilePolling : kLongestSleep);
+}
+
+// False if no call depends on it. A peer on this machine cannot end this sleep.
+bool Waiter::sleep_on_network() {
+  FarLink::Vigil vigil{sleep_seconds_};
+  bool is_needed = false;
+  for (const Chain& chain : chains_) {
+    if (!chain.running) continue;
+    for (const BoundLane& lane : chain.next->plan->lanes) {
+      if (lane.cursor.awaited != nullptr) vigil.look_again_within(FarLink::Vigil::kWithoutADescriptor);
+      if (lane.cursor.awaited_far != nullptr) lane.cursor.awaited_far->join(vigil);
+      is_needed |= lane.cursor.awaited_far != nullptr;
+      for (FarLink* link : lane.far_sends) {
+        if (link == lane.cursor.awaited_far || !link->has_unfinished_sends()) continue;
+        link->join(vigil);
+        is_needed = true;
+      }
+    }
+  }
+  const timespec limit{0, static_cast<long>(vigil.seconds * 1e9)};
+  if (is_needed) ppoll(vigil.entries, vigil.count, &limit, nullptr);
+  return is_needed;
 }
 
 }  // namespace sennit

@@ -26,6 +26,7 @@ class Waiter {
   bool run_idle_callbacks();
   void yield(double now);
   void sleep();
+  bool sleep_on_network();
 
   std::span<Chain> chains_;
   bool blocking_;

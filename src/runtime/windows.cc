@@ -8,14 +8,11 @@
 #include "runtime/agreement.h"
 #include "runtime/communicator.h"
 #include "runtime/cuda/gpu_windows.h"
+#include "runtime/net/network.h"
 #include "transport/shm/arena.h"
 
 namespace sennit {
 namespace {
-
-void retire(sennit_window_s& window) {
-  if (window.live.exchange(false) && window.pinned) shm::Arena::of_this_process().unpin(window.start);
-}
 
 struct Announcement {
   Outcome outcome;
@@ -30,6 +27,7 @@ void map_all(Communicator& comm, const std::vector<Announcement>& announcements)
   for (int step = 1; step < comm.size; ++step) {
     const int rank = (comm.rank + step) % comm.size;
     const Announcement& theirs = announcements[rank];
+    if (comm.board.is_remote(rank)) continue;
     shm::Neighbour& neighbour = comm.planner.neighbour(rank);
     if (theirs.bytes == 0 || neighbour.shares_process) continue;
     neighbour.map_window(redeem(theirs.ticket, rank, deadline, &comm.board), theirs.offset, theirs.bytes,
@@ -38,6 +36,12 @@ void map_all(Communicator& comm, const std::vector<Announcement>& announcements)
 }
 
 }  // namespace
+
+void Windows::retire(sennit_window_s& window) const {
+  if (!window.live.exchange(false)) return;
+  if (network_ != nullptr) network_->remove_window(window.start, window.bytes);
+  if (window.pinned) shm::Arena::of_this_process().unpin(window.start);
+}
 
 sennit_window Windows::add(const std::byte* start, size_t bytes) {
   const std::lock_guard lock(mutex_);
@@ -50,6 +54,7 @@ sennit_window Windows::add(const std::byte* start, size_t bytes) {
   window->gpu_row = 0;
   window->pinned = shift.has_value();
   window->live = true;
+  if (network_ != nullptr) network_->add_window(start, bytes);
   return &*window;
 }
 

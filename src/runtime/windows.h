@@ -19,9 +19,15 @@ struct sennit_window_s {
 namespace sennit {
 
 class Communicator;
+namespace net {
+class Network;
+}
 
 class Windows {
  public:
+  // `network` may be null.
+  explicit Windows(net::Network* network) : network_(network) {}
+
   // Local: checks the range and keeps it from being freed. Only while no call is being issued.
   sennit_window add(const std::byte* start, size_t bytes);
   // Any thread, any time.
@@ -45,6 +51,9 @@ class Windows {
     return 0;
   }
 
+  void retire(sennit_window_s& window) const;
+
+  net::Network* network_;
   std::mutex mutex_;
   std::list<sennit_window_s> windows_;
 };

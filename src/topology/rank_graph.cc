@@ -1,6 +1,8 @@
 #include "topology/rank_graph.h"
 
+#include <algorithm>
 #include <bit>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -32,6 +34,34 @@ RankGraph RankGraph::in_rank_order(int size) {
   std::vector<int> order(size);
   std::iota(order.begin(), order.end(), 0);
   return RankGraph(std::move(order));
+}
+
+RankGraph RankGraph::across(const std::vector<uint64_t>& machine_ids) {
+  std::map<uint64_t, size_t> numbers;
+  std::vector<std::vector<int>> machines;
+  for (int rank = 0; rank < std::ssize(machine_ids); ++rank) {
+    const size_t number = numbers.try_emplace(machine_ids[rank], numbers.size()).first->second;
+    machines.resize(numbers.size());
+    machines[number].push_back(rank);
+  }
+  std::vector<int> order;
+  for (const std::vector<int>& ranks : machines) order.insert(order.end(), ranks.begin(), ranks.end());
+  RankGraph graph(std::move(order));
+  if (machines.size() > 1) graph.machines = std::move(machines);
+  return graph;
+}
+
+int RankGraph::machine_of(int rank) const {
+  const auto start = [&](const std::vector<int>& ranks) { return position[ranks[0]]; };
+  return static_cast<int>(std::ranges::upper_bound(machines, position[rank], {}, start) - machines.begin()) - 1;
+}
+
+int RankGraph::fewest_in_a_machine() const {
+  return static_cast<int>(std::ranges::min_element(machines, {}, &std::vector<int>::size)->size());
+}
+
+int RankGraph::most_in_a_machine() const {
+  return static_cast<int>(std::ranges::max_element(machines, {}, &std::vector<int>::size)->size());
 }
 
 TreeNode double_tree_node(int size, int tree, int node) {

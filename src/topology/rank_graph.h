@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <vector>
 
 namespace sennit {
@@ -11,10 +12,20 @@ struct RankGraph {
   explicit RankGraph(std::vector<int> order);
   static RankGraph in_rank_order(int size);
 
+  // Machines come in the order of their lowest ranks. `machine_ids` are by rank.
+  static RankGraph across(const std::vector<uint64_t>& machine_ids);
+
   int size() const { return static_cast<int>(ring.size()); }
+  // These four require `machines`.
+  int machine_of(int rank) const;
+  int place_in_machine(int rank) const { return position[rank] - position[machines[machine_of(rank)][0]]; }
+  int fewest_in_a_machine() const;
+  int most_in_a_machine() const;
 
   std::vector<int> ring;      // position -> rank
   std::vector<int> position;  // rank -> position
+  // The ranks of each, as runs of the ring. Empty if there is only one.
+  std::vector<std::vector<int>> machines;
 };
 
 inline constexpr int kNobody = -1;

@@ -142,13 +142,10 @@ TEST(InitEnv, NamesAMalformedVariable) {
   expect_refusal(job.slurm(2, 2), SENNIT_ERROR_INVALID_ARGUMENT, "SLURM_PROCID");
 }
 
-TEST(InitEnv, RefusesAJobOnSeveralMachines) {
+TEST(InitEnv, AsksForARootWhereALauncherSpansMachinesAndNamesNone) {
   const Job job;
-  for (const Variables& variables : {with(job.torchrun(0, 4), {{"LOCAL_WORLD_SIZE", "2"}}),
-                                     with(job.open_mpi(3, 4), {{"OMPI_COMM_WORLD_LOCAL_SIZE", "2"}}),
-                                     with(job.slurm(1, 4), {{"SLURM_NNODES", "2"}, {"SLURM_STEP_NUM_NODES", "2"}})}) {
-    expect_refusal(variables, SENNIT_ERROR_UNSUPPORTED, "machine");
-  }
+  expect_refusal(with(job.slurm(1, 4), {{"SLURM_NNODES", "2"}, {"SLURM_STEP_NUM_NODES", "2"}}),
+                 SENNIT_ERROR_INVALID_ARGUMENT, "SENNIT_ROOT");
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ TEST(InitAllGather, FailsWhenAnyCallOfTheCallbackFails) {
   });
 }
 
-TEST(InitAllGather, RefusesRanksInDifferentNetworkNamespaces) {
+TEST(InitAllGather, NamesARankThatNoNetworkReaches) {
   if (geteuid() != 0) {
     ASSERT_STRNE(std::getenv("CI"), "true") << "CI must run as root";
     GTEST_SKIP() << "making a network namespace needs root";
@@ -142,7 +142,7 @@ TEST(InitAllGather, RefusesRanksInDifferentNetworkNamespaces) {
     }
     Gatherer gatherer = {rank};
     Comm comm;
-    EXPECT_ERROR(gatherer.init(comm), UNSUPPORTED, "rank 2", "machine");
+    EXPECT_ERROR(gatherer.init(comm), SYSTEM, "rank 2", "cannot reach rank 0");
   });
 }
 

@@ -51,6 +51,17 @@ TEST_F(Package, CMakeBuildsTheExamplesAgainstIt) {
   expect_right_on_two_ranks("build/overlap");
 }
 
+TEST_F(Package, TheExampleTransportBuildsAgainstItAndJoinsTwoHosts) {
+  ASSERT_TRUE(
+      succeeded(run(shell_word(CMAKE) + " -S examples/transport -B plugin -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && " +
+                    shell_word(CMAKE) + " --build plugin")));
+  const Outcome job =
+      run("LD_LIBRARY_PATH=$PWD/plugin SENNIT_TRANSPORTS=example SENNIT_LOG=info prefix/bin/sennit run -n 2 -- "
+          "sh -c 'SENNIT_HOST_ID=$RANK exec prefix/bin/sennit bench all_reduce --device host -e 8' 2>&1");
+  EXPECT_TRUE(succeeded(job));
+  EXPECT_THAT(job.output, HasSubstr("reaches rank 1 by example"));
+}
+
 TEST_F(Package, PkgConfigBuildsTheCExampleAsStrictC99) {
   EXPECT_EQ(run("pkg-config --modversion sennit").output, VERSION "\n");
   ASSERT_TRUE(succeeded(run(

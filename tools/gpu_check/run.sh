@@ -8,7 +8,7 @@ Usage: run [OPTIONS]
 
   --report FILE     where to write the report (default: gpu-check.md)
   --simulator       rehearse on the GPU simulator
-  --filter PATTERN  the tests to run, as for --gtest_filter (default: all but the Slow suites and Servers.*)
+  --filter PATTERN  the tests to run, as for --gtest_filter (default: all but the Slow suites, Servers.* and GpusAcrossMachines.*)
   --nccl FILE       the NCCL to compare with (default: libnccl.so.2 on the library path)
   --sanitizer FILE  compute-sanitizer (default: on PATH, or in the CUDA toolkit)
   --minutes N       the time for the whole run, which its steps share (default: 8)
@@ -22,7 +22,7 @@ die() {
   exit 2
 }
 
-report=gpu-check.md simulator='' filter='-Slow*:*/Slow*:Servers.*' nccl='' sanitizer='' minutes=8
+report=gpu-check.md simulator='' filter='-Slow*:*/Slow*:Servers.*:GpusAcrossMachines.*' nccl='' sanitizer='' minutes=8
 while (($#)); do
   case $1 in
     --simulator) simulator=yes ;;

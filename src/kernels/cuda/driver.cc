@@ -177,6 +177,15 @@ class RuntimeDriver final : public Driver {
     std::memcpy(attempt.value.data(), &handle, sizeof handle);
     return attempt;
   }
+  int export_dma_buf(void* memory, size_t bytes) override {
+    static auto* const get_handle =
+        driver_function<decltype(cuMemGetHandleForAddressRange)>("cuMemGetHandleForAddressRange");
+    int descriptor = -1;
+    const bool is_exported =
+        get_handle != nullptr && get_handle(&descriptor, reinterpret_cast<CUdeviceptr>(memory), bytes,
+                                            CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0) == CUDA_SUCCESS;
+    return is_exported ? descriptor : -1;
+  }
   Attempt<void*> open(const IpcHandle& bytes) override {
     cudaIpcMemHandle_t handle{};
     std::memcpy(&handle, bytes.data(), sizeof handle);

@@ -20,13 +20,13 @@ SENNIT_DEVICE int64_t signature_excess(uint64_t header, uint64_t expected) {
 struct Way {
   static SENNIT_DEVICE Way to(const RankState& state, uint32_t channel, uint32_t peer) {
     const Neighbour& neighbour = state.neighbours[peer];
-    return {neighbour.outbox, neighbour.inbox, state.steps[channel][peer].sent, static_cast<uint8_t>(channel),
-            neighbour.is_local};
+    return {neighbour.outbox,   neighbour.inbox,     state.steps[channel][peer].sent, static_cast<uint8_t>(channel),
+            neighbour.is_local, neighbour.is_proxied};
   }
   static SENNIT_DEVICE Way from(const RankState& state, uint32_t channel, uint32_t peer) {
     const Neighbour& neighbour = state.neighbours[peer];
-    return {neighbour.inbox, neighbour.outbox, state.steps[channel][peer].received, static_cast<uint8_t>(channel),
-            neighbour.is_local};
+    return {neighbour.inbox,    neighbour.outbox,    state.steps[channel][peer].received, static_cast<uint8_t>(channel),
+            neighbour.is_local, neighbour.is_proxied};
   }
 
   SENNIT_DEVICE uint16_t next_step() const { return (step + 1) % kSteps; }
@@ -35,7 +35,7 @@ struct Way {
   SENNIT_DEVICE uint64_t receipt() const { return address_of(reinterpret_cast<Mailbox*>(back)[channel].receipt); }
   SENNIT_DEVICE uint64_t slot(const Layout& layout) const { return there + layout.slot(channel, step); }
   SENNIT_DEVICE uint64_t packets(const Layout& layout) const { return there + layout.packets(channel, step); }
-  SENNIT_DEVICE uint32_t lap() const { return (step / kLinkDepth + 1) & 1; }
+  SENNIT_DEVICE uint32_t lap() const { return lap_of(step); }
   // Never 0. With some of the signature in it, another call's packets do not look like this one's.
   SENNIT_DEVICE uint32_t packet_flag(uint64_t signature) const {
     return (static_cast<uint32_t>(signature) * 2 + 1) * kSteps + step;
@@ -78,6 +78,7 @@ struct Way {
   uint16_t step;
   uint8_t channel;
   bool is_local;
+  bool is_proxied;
 };
 
 // The one fence, if any, that a warp needs before it stores the flags of several links. All its threads take part.

@@ -83,6 +83,7 @@ class Transfer {
   SENNIT_DEVICE void place_in_slot(Port& port, const Chunk& chunk, uint32_t skew) const {
     const uint32_t at = cursor_.piece * work_.chunk_bytes;
     port.address = is_packet(chunk) ? port.way.packets(layout_) : port.way.slot(layout_) + at + skew;
+    if (port.way.is_proxied) port.address += state_.neighbours[port.peer].slot_shift;
     port.first_vector = at / kVectorBytes;
     port.flag = is_packet(chunk) ? port.way.packet_flag(signature(chunk)) : 0;
   }
@@ -166,6 +167,7 @@ class Transfer {
       port.way.cell().answer = send.loan == Loan::kAnswered ? address_for(port, chunk, work_.output) : 0;
     } else {
       place_in_slot(port, chunk, skew);
+      if (port.way.is_proxied) port.way.cell().data = cursor_.piece * work_.chunk_bytes + skew + chunk.bytes;
     }
     port.header = port.way.header(signature(chunk), kind, skew);
     return kind == Kind::kLoan && send.loan != Loan::kAnswered;

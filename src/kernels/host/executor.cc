@@ -1,8 +1,22 @@
 #include "kernels/host/executor.h"
 
+#include <tuple>
+
 #include "kernels/host/transfer.h"
 
 namespace sennit::host {
+namespace {
+
+// Returns a link whose sends are still unfinished, if there is one.
+FarLink* push_far_sends(const BoundLane& lane) {
+  FarLink* unflushed = nullptr;
+  for (FarLink* link : lane.far_sends) {
+    if (!link->is_flushed()) unflushed = link;
+  }
+  return unflushed;
+}
+
+}  // namespace
 
 Progress Executor::advance(Plan& plan, const Binding& binding, uint32_t polls) {
   if (plan.lanes.size() == 1) return advance_lane(plan, plan.lanes[0], binding, polls);
@@ -21,21 +35,26 @@ Progress Executor::advance(Plan& plan, const Binding& binding, uint32_t polls) {
 Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& binding, uint32_t polls) {
   BoundLane::Cursor& cursor = lane.cursor;
   // Getting past one link counts as advancing, or a peer that had sent its part and left would be blamed.
-  const auto stop = [&cursor, before = std::pair(cursor.move, cursor.ready)] {
-    return std::pair(cursor.move, cursor.ready) == before ? Progress::kStalled : Progress::kAdvanced;
-  };
+  const auto place = [&cursor] { return std::tuple(cursor.move, cursor.slice, cursor.ready); };
+  const auto stop = [&, before = place()] { return place() == before ? Progress::kStalled : Progress::kAdvanced; };
   cursor.awaited = nullptr;
+  cursor.awaited_far = nullptr;
+  FarLink* unflushed = push_far_sends(lane);
   if (!cursor.closing) {
-    for (; cursor.move < lane.moves.size(); ++cursor.move) {
+    while (cursor.move < lane.moves.size()) {
       const Progress progress = Transfer(*this, plan, lane, binding).run(polls);
       if (progress != Progress::kDone) return progress == Progress::kFailed ? progress : stop();
+      if (++cursor.slice < binding.slices) continue;
+      cursor.slice = 0;
+      ++cursor.move;
     }
     if (std::exchange(cursor.more, false)) {
       cursor.move = 0;
-      cursor.offset += binding.chunk_bytes;
+      cursor.offset += binding.slices * binding.chunk_bytes;
       return Progress::kAdvanced;
     }
     cursor.closing = true;
+    unflushed = push_far_sends(lane);
   }
   for (; cursor.lent && cursor.ready < lane.borrowers.size(); ++cursor.ready) {
     Link* borrower = lane.borrowers[cursor.ready];
@@ -44,6 +63,7 @@ Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& bind
       return stop();
     }
   }
+  if ((cursor.awaited_far = unflushed) != nullptr) return stop();
   cursor.done = true;
   return Progress::kDone;
 }

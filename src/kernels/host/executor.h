@@ -49,7 +49,12 @@ class Executor {
   const Fault& fault() const { return fault_; }
   // The heaviest protocol used since forget_protocols(), if any.
   std::optional<Protocol> protocol_used() const;
-  void forget_protocols() { kinds_used_ = 0; }
+  // Likewise, the transport of a link to another machine, or null.
+  const char* far_transport_used() const { return far_transport_; }
+  void forget_protocols() {
+    kinds_used_ = 0;
+    far_transport_ = nullptr;
+  }
   void note_use(MessageKind kind) { kinds_used_ |= 1U << static_cast<int>(kind); }
   size_t memory_bytes() const { return bounces_.size() * setup_.slot_bytes; }
 
@@ -62,6 +67,7 @@ class Executor {
 
   Setup setup_;
   unsigned kinds_used_ = 0;  // a bit for each MessageKind
+  const char* far_transport_ = nullptr;
   Fault fault_;
   std::vector<std::unique_ptr<std::byte[]>> bounces_;
 };

@@ -19,12 +19,12 @@ class Executor::Transfer {
         move_(lane.moves[lane.cursor.move]),
         binding_(binding),
         sizing_(move_.is_sized_by_output() ? binding.output : binding.input),
-        offset_(lane.cursor.offset) {
+        offset_(lane.cursor.offset + lane.cursor.slice * binding.chunk_bytes) {
     for (uint32_t i = 0; i < move_.span; ++i) {
       const size_t length = sizing_.block(block(i)).bytes;
       block_bytes_ += length;
       bytes_ += piece_of(length);
-      lane.cursor.more |= offset_ + binding.chunk_bytes < length;
+      lane.cursor.more |= lane.cursor.offset + binding.slices * binding.chunk_bytes < length;
     }
     signature_ = binding.signature + block_bytes_;
     is_packet_ = bytes_ <= binding_.limits->packet_up_to;
@@ -37,12 +37,17 @@ class Executor::Transfer {
     // Empty messages go in the first round, since they carry the signature.
     if (bytes_ == 0 && offset_ != 0) return Progress::kDone;
     if (shares_ && offset_ == 0) move_.outbox->rewind_if_empty(move_.sends);
+    if (move_.leaves_machine) [[unlikely]] {
+      if (const Progress ready = await_far_links(); ready != Progress::kDone) return ready;
+    }
     if (const Progress ready = await_links(polls); ready != Progress::kDone) return ready;
     const bool opened = open_sources() && open_destinations();
     if (opened && bytes_ != 0) compute();
     if (borrows_) setup_.borrowing->store(0, std::memory_order_release);
     if (!opened) return Progress::kFailed;
     publish();
+    if (move_.leaves_machine) [[unlikely]]
+      publish_far();
     return Progress::kDone;
   }
 
@@ -93,6 +98,61 @@ class Executor::Transfer {
   Progress stall_on(Link& link) {
     lane_.cursor.awaited = &link;
     return Progress::kStalled;
+  }
+
+  // Once these links are ready they stay so, and asking again costs little.
+  [[gnu::noinline]] Progress await_far_links() {
+    const bool is_plain_copy = move_.writes_output && !move_.folds && move_.span == 1;
+    for (const BoundFarLink& receive : move_.far_receives) {
+      const FarLink::Arrival* arrival =
+          receive.link->arrival(is_plain_copy ? chunk_in(binding_.output, 0) : nullptr, bytes_);
+      if (arrival == nullptr) return stall_on(*receive.link);
+      if (arrival->signature != signature_ || arrival->bytes != bytes_) {
+        const uint64_t excess =
+            arrival->signature != signature_ ? arrival->signature - signature_ : arrival->bytes - bytes_;
+        executor_.fault_ = {Fault::kSignature, receive.link->rank, static_cast<int64_t>(excess), block_bytes_};
+        return Progress::kFailed;
+      }
+      plan_.sources[receive.place] = arrival->data;
+    }
+    for (const BoundFarLink& send : move_.far_sends) {
+      if (!send.link->has_room()) return stall_on(*send.link);
+    }
+    return Progress::kDone;
+  }
+  Progress stall_on(FarLink& link) {
+    lane_.cursor.awaited_far = &link;
+    return Progress::kStalled;
+  }
+
+  // Where the caller's buffers hold the message, or soon will, and keep it until the peer has it. Null if they do not.
+  const std::byte* lasting_copy(const BoundFarLink& send) const {
+    if (move_.span > 1 || bytes_ == 0 || block_bytes_ < binding_.limits->lend_mapped_from) return nullptr;
+    const bool is_input = move_.local_source == Space::kInput && !move_.folds && !scales();
+    if (is_input && (!binding_.in_place || send.loan >= Loan::kAlways)) return chunk_in(binding_.input, 0);
+    const bool is_output = move_.writes_output || (move_.local_source == Space::kOutput && !move_.folds);
+    return is_output ? chunk_in(binding_.output, 0) : nullptr;
+  }
+  [[gnu::noinline]] void open_far_destinations() {
+    for (BoundFarLink& send : move_.far_sends) {
+      send.data = lasting_copy(send);
+      if (send.data != nullptr && send.link->can_send_from(send.data, bytes_)) {
+        executor_.note_use(MessageKind::kLoan);
+      } else {
+        send.data = plan_.destinations[destination_count_++] = send.link->slot();
+      }
+    }
+  }
+  [[gnu::noinline]] void publish_far() {
+    executor_.note_use(MessageKind::kStaged);
+    for (const BoundFarLink& send : move_.far_sends) {
+      send.link->send(signature_, send.data, bytes_);
+      executor_.far_transport_ = send.link->transport;
+    }
+    for (const BoundFarLink& receive : move_.far_receives) {
+      receive.link->consume();
+      executor_.far_transport_ = receive.link->transport;
+    }
   }
 
   bool lends(const BoundLink& send) const {
@@ -152,6 +212,8 @@ class Executor::Transfer {
   // Local destinations come first in the list, and compute() fills them in.
   bool open_destinations() {
     local_destinations_ = destination_count_ = (move_.writes_output ? 1 : 0) + (move_.writes_scratch ? 1 : 0);
+    if (move_.leaves_machine) [[unlikely]]
+      open_far_destinations();
     if (is_packet_) {
       if (move_.sends.empty()) return true;
       if (move_.folds || move_.span > 1 || scales()) {
@@ -197,6 +259,7 @@ class Executor::Transfer {
       if (piece != 0) compute_piece(i, piece);
       if (++i == move_.span) break;
       for (const BoundLink& receive : move_.receives) sources[receive.place] += piece;
+      for (const BoundFarLink& receive : move_.far_receives) sources[receive.place] += piece;
       for (uint32_t d = local_destinations_; d < destination_count_; ++d) destinations[d] += piece;
     }
     if (packet_ == nullptr) packet_ = sources[0];
@@ -205,7 +268,9 @@ class Executor::Transfer {
   void compute_piece(uint32_t i, size_t piece) {
     const Kernels& kernels = *setup_.kernels;
     const auto type = static_cast<int>(binding_.type);
-    const auto scratch = [&] { return lane_.scratch.get() + block(i) * binding_.chunk_bytes; };
+    const auto scratch = [&] {
+      return lane_.scratch.get() + (lane_.cursor.slice * plan_.blocks + block(i)) * binding_.chunk_bytes;
+    };
     Operands operands{plan_.sources.data(), plan_.destinations.data(), move_.source_count, destination_count_, piece};
     if (move_.writes_output) plan_.destinations[0] = chunk_in(binding_.output, i);
     if (move_.writes_scratch) plan_.destinations[local_destinations_ - 1] = scratch();

@@ -69,6 +69,8 @@ class Driver {
   // Returns the memory's address on the device.
   virtual uint64_t pin(void* memory, size_t bytes) = 0;
   virtual Attempt<IpcHandle> share(uint64_t allocation) = 0;
+  // A new descriptor for whole pages of GPU memory, or -1 where the driver has none.
+  virtual int export_dma_buf(void* memory, size_t bytes) = 0;
   virtual Attempt<void*> open(const IpcHandle& handle) = 0;
   virtual Attempt<bool> enable_peer(int device) = 0;
   virtual Stream create_stream() = 0;

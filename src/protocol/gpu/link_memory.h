@@ -18,6 +18,9 @@ inline constexpr uint32_t kVectorBytes = 16;
 // Messages are counted modulo this, which is small so that every job wraps, and not only one that has run for a month.
 inline constexpr uint32_t kSteps = 1024;
 
+// The bit that flips in a cell's header.
+constexpr uint32_t lap_of(uint64_t step) { return (step / kLinkDepth + 1) & 1; }
+
 // A packet's flag holds its message's step. Twice a lap the receiver clears each packet slot, so that no flag outlives
 // the lap in which it was written.
 constexpr bool clears_packets(uint32_t step) { return step % (kSteps / 2) >= kSteps / 2 - kLinkDepth; }
@@ -32,7 +35,7 @@ enum class Kind : uint8_t {
 // Announces one message. The sender stores `header` last, after a release fence unless the message is a packet.
 struct alignas(32) Cell {
   uint64_t header;  // from bit 0: a bit that flips at each use of the cell, the Kind (2), the skew (4), the signature
-  uint64_t data;    // of a loan; both as the receiver's GPU sees them
+  uint64_t data;    // of a loan; both as the receiver's GPU sees them. For the proxy: where the slot's data ends
   uint64_t answer;  // 0 if the receiver cannot reach the place
 };
 inline constexpr int kHeaderSignatureShift = 7;

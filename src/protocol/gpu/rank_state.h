@@ -34,6 +34,8 @@ struct Neighbour {
   uint64_t inbox;   // the region that it writes; this rank's own is scratch
   uint64_t outbox;  // the region that it reads
   bool is_local;    // on this GPU and in this process, so that it needs only device scope and can reach any buffer
+  bool is_proxied = false;  // on another machine
+  uint64_t slot_shift = 0;  // of a proxied peer: from a slot's place in either region to where it really is
 };
 
 // The next step in each direction. Each has one user at a time.

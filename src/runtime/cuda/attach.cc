@@ -29,7 +29,9 @@ bool advance(Wait& need) {
   if (need.awaited.any()) return false;
   if (!needs_routes(need.shape) || attachment.has_routes()) return true;
   // Only now, so that a rank that has not come is not named beside those that wait for it.
-  for (int peer = 0; peer < need.comm.size; ++peer) need.awaited[peer] = !attachment.paths->has_tried_all(peer);
+  for (int peer = 0; peer < need.comm.size; ++peer) {
+    need.awaited[peer] = !attachment.spans_machines() && !attachment.paths->has_tried_all(peer);
+  }
   if (need.awaited.any()) return false;
   attachment.lay_routes();
   return true;
@@ -54,7 +56,8 @@ Attachment& attach(Communicator& comm, int device) {
   sweep();
   const OnDevice on_device(device);
   Attachment& attachment =
-      enrol(std::make_unique<Attachment>(comm.rank, comm.size, device, comm.options, comm.segment(), comm.board));
+      enrol(std::make_unique<Attachment>(comm.rank, comm.size, device, comm.options, comm.segment(), comm.board,
+                                         comm.planner.graph(), comm.network.get()));
   comm.adopt(attachment);
   try {
     watch(comm, attachment);

@@ -7,8 +7,10 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
+#include "collectives/network_model.h"
 #include "control/offer.h"
 #include "kernels/host/float_environment.h"
+#include "runtime/cuda/far_paths.h"
 #include "runtime/cuda/routing.h"
 #include "topology/detect/placement.h"
 
@@ -16,6 +18,8 @@ namespace sennit::gpu {
 namespace {
 
 constexpr size_t kProgramsOffset = round_up(sizeof(RankState), 128);
+// Each is a connection to each peer.
+constexpr uint32_t kMostChannelsAcrossMachines = 8;
 constexpr size_t kRowsBytes = kMostWindows * sizeof(WindowRow);
 
 class SocketCourier final : public Courier {
@@ -40,20 +44,21 @@ class SocketCourier final : public Courier {
 }  // namespace
 
 Attachment::Attachment(int rank_number, int rank_count, int device_number, const Options& options,
-                       std::shared_ptr<shm::Segment> shared, Board& board)
+                       std::shared_ptr<shm::Segment> shared, Board& board, const RankGraph& graph,
+                       net::Network* network)
     : rank(rank_number),
       size(rank_count),
       device(device_number),
       segment(std::move(shared)),
       cards(reinterpret_cast<Card*>(segment->front() + Board::bytes_for(size)), size),
       layout(layout_for(size, budget_for_regions(options.cuda_memory_mib))),
-      entries_(&board.entry(0)),
+      entries_(board.shared_entries()),
       info_(driver().prepare_device(device)),
       home_(home_of(size, info_)),
       programs_(rank, size, kProgramsOffset),
       state_offset_(size * layout.region_bytes()),
       rows_offset_(state_offset_ + kProgramsOffset + programs_.tables().size() +
-                   Programs::most_routed_bytes(size, most_rings(size, layout))),
+                   Programs::most_routed_bytes(size, most_rings(size, layout), network != nullptr)),
       memory_bytes_(rows_offset_ + kRowsBytes),
       memory_(driver().allocate(memory_bytes_)),
       monitor_(sizeof(Monitor), placer()),
@@ -61,6 +66,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       agreed_{size, layout, 1, false, options.algorithm, options.protocol},
       round_once_(options.round_once),
       tuning_(options.gpu_tuning),
+      graph_(graph),
       order(segment.get(), device, options.cuda_graph_mixing) {
   const auto fresh = std::make_unique<RankState>();
   fresh->layout = layout;
@@ -80,17 +86,33 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
   write_site(survey(rank, size, info_), card);
   paths.emplace(rank, cards, layout, base(), stream_.get(), placer(),
                 std::make_unique<SocketCourier>(board, options.timeout_seconds));
+  if (network != nullptr) {
+    // The proxy carries no packets.
+    if (agreed_.protocol != Protocol::kDirect) agreed_.protocol = Protocol::kStaged;
+    const int far_peers = size - static_cast<int>(graph.machines[graph.machine_of(rank)].size());
+    far_paths = std::make_unique<FarPaths>(
+        FarPaths::Setup{rank, far_peers, layout, info_.bus_id, options.gpu_direct, stream_.get(), placer(),
+                        [home = home_] { topo::keep_thread_on(home); }},
+        *network);
+  }
   log(LogLevel::kInfo, "rank {} is on CUDA device {} ({}): {} channels, {} KiB slots, {} MiB.", rank, device,
       info_.name, layout.channels, layout.slot_bytes >> 10, memory_bytes_ >> 20);
 }
 
+Attachment::~Attachment() = default;
+
 bool Attachment::connect(int peer) {
   if (is_connected(peer)) return true;
+  if (spans_machines() && graph_.machine_of(peer) != graph_.machine_of(rank)) {
+    const std::optional<Neighbour> proxied = far_paths->advance(peer);
+    if (!proxied) return false;
+    paths->adopt(peer, *proxied);
+  }
   if (!paths->advance(peer)) return false;
   copy(reinterpret_cast<std::byte*>(state()) + offsetof(RankState, neighbours) + peer * sizeof(Neighbour),
        &paths->neighbour(peer), sizeof(Neighbour));
   connected_ |= uint64_t{1} << peer;
-  if (paths->kind(peer) == PathKind::kHost) {
+  if (paths->kind(peer) >= PathKind::kHost) {
     media_[peer] = topo::Medium::kHostMemory;
   } else if (cards[peer].gpu == cards[rank].gpu) {
     media_[peer] = topo::Medium::kSameGpu;
@@ -114,6 +136,11 @@ void Attachment::count_blocks() {
   most_blocks_ = blocks_for(cards[rank], false);
   most_blocks_alone_ = blocks_for(cards[rank], true);
   if (std::popcount(connected_) < size) return;
+  if (spans_machines()) {
+    order.rule_out_joint_launches();
+    agreed_.channels = std::min(layout.collective_channels, kMostChannelsAcrossMachines);
+    return;
+  }
   agreed_.all_local = size == 1 || std::all_of(cards.begin(), cards.end(),
                                                [&](const Card& card) { return card.is_local_to(cards[rank]); });
   if (!is_joinable()) order.rule_out_joint_launches();
@@ -123,17 +150,31 @@ void Attachment::count_blocks() {
 
 void Attachment::lay_routes() {
   const host::DefaultFloatEnvironment same_on_all_ranks;
-  // A ring beyond the blocks would only take turns with the others.
-  const Routing routing = Routing::of(cards, std::min<int>(most_rings(size, layout), agreed_.channels));
-  if (rank == 0 && size > 1) log(LogLevel::kInfo, "GPU rings over ranks:{}.", routing.describe());
+  std::vector<RankGraph> rings{graph_};
+  if (!spans_machines()) {
+    // A ring beyond the blocks would only take turns with the others.
+    const Routing routing = Routing::of(cards, std::min<int>(most_rings(size, layout), agreed_.channels));
+    if (rank == 0 && size > 1) log(LogLevel::kInfo, "GPU rings over ranks:{}.", routing.describe());
+    rings = routing.rings;
+    selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);
+  }
   const size_t uploaded = programs_.tables().size();
-  programs_.add_routed(routing.rings);
+  programs_.add_routed(rings);
   upload_programs(uploaded);
-  selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);
+  has_routes_ = true;
 }
 
 Choice Attachment::choose(const CallShape& shape) {
   constexpr uint64_t kLarge = 1 << 20;
+  if (spans_machines()) {
+    const bool is_forced = agreed_.algorithm && implements(*agreed_.algorithm, shape.collective);
+    // A message of several blocks would send the gaps between them, so it does not halve.
+    return {is_forced ? *agreed_.algorithm
+                      : NetworkModel::of(graph_).cheapest(shape.collective,
+                                                          static_cast<double>(shape.uneven ? kLarge : shape.bytes),
+                                                          round_once_ && is_narrow_float(shape.type), false),
+            agreed_.protocol.value()};
+  }
   if (rank == 0 && is_narrow_float(shape.type) && shape.bytes >= kLarge && !std::exchange(has_priced_rounding_, true)) {
     if (const std::optional<double> price = selector_.value().price_of_rounding_once(shape)) {
       log(LogLevel::kWarn,

@@ -12,7 +12,13 @@
 #include "transport/cuda/paths.h"
 #include "transport/shm/segment.h"
 
+namespace sennit::net {
+class Network;
+}
+
 namespace sennit::gpu {
+
+class FarPaths;
 
 inline constexpr int kMostWindows = 128;
 
@@ -21,14 +27,16 @@ class Attachment {
  public:
   // Local: no peer is involved.
   Attachment(int rank_number, int rank_count, int device_number, const Options& options,
-             std::shared_ptr<shm::Segment> shared, Board& board);
+             std::shared_ptr<shm::Segment> shared, Board& board, const RankGraph& graph, net::Network* network);
+  ~Attachment();
 
   // Goes as far as it can without waiting for the peer. Whether the two are connected.
   bool connect(int peer);
   bool is_connected(int peer) const { return (connected_ >> peer & 1) != 0; }
   // Once. Requires that every rank has found its paths to all others.
   void lay_routes();
-  bool has_routes() const { return selector_.has_value(); }
+  bool has_routes() const { return has_routes_; }
+  bool spans_machines() const { return far_paths != nullptr; }
 
   // These two require routes.
   const Agreed& agreed_with_all() const { return agreed_; }
@@ -86,7 +94,9 @@ class Attachment {
   Agreed agreed_;
   const bool round_once_;
   const Tuning tuning_;
-  std::optional<Selector> selector_;
+  const RankGraph graph_;             // the host's, which serves across machines
+  std::optional<Selector> selector_;  // on one machine
+  bool has_routes_ = false;
   bool has_priced_rounding_ = false;
   std::array<topo::Medium, kMostRanks> media_{};
   uint64_t connected_ = 0;  // a bit for each rank
@@ -99,6 +109,7 @@ class Attachment {
   std::map<std::pair<int, int>, OpenedMemory> peer_windows;
   std::vector<OpenedMemory> dropped_windows;
   std::optional<Paths> paths;
+  std::unique_ptr<FarPaths> far_paths;  // null on one machine
 
   // Of the latest call.
   Stream checked_stream = nullptr;

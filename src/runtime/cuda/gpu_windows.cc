@@ -31,7 +31,7 @@ void drop_deregistered(Attachment& attachment, std::span<const WindowAnnouncemen
 
 uint64_t shift_of(Attachment& attachment, int owner, const WindowAnnouncement& theirs) {
   const PathKind path = attachment.paths->kind(owner);
-  if (theirs.row < 0 || path == PathKind::kHost) return WindowRow::kUnmapped;
+  if (theirs.row < 0 || path >= PathKind::kHost) return WindowRow::kUnmapped;
   if (path != PathKind::kIpc) return 0;
   const Attempt<void*> opened = driver().open(theirs.handle);
   if (opened.refusal != nullptr) {

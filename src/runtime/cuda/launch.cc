@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/host/float_environment.h"
+#include "runtime/cuda/far_paths.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/issue.h"
 
@@ -230,6 +231,7 @@ void Launch::launch(Kernel kernel, Grid grid, const void* parameter) {
   grid.cooperative = members_.size() > 1 && members_[0]->launches_cooperatively();
   for (Attachment* member : members_) {
     member->latest_blocks = (grid.x * grid.y + members_.size() - 1) / members_.size();
+    if (member->spans_machines()) member->far_paths->wake_proxy();
     member->latest_was_small = kernel != Kernel::kExecutor;
     std::atomic<uint64_t>& sole_stream = member->cards[member->rank].sole_stream;
     const uint64_t before = sole_stream.load(std::memory_order_relaxed), now = stream_info_.id + 1;

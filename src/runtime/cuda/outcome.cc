@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/far_paths.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/cuda/watchdog.h"
 
@@ -37,6 +38,10 @@ void fill_in(sennit_comm_info& info, const Communicator& comm) {
   const Attachment* attachment = comm.attachment();
   if (attachment == nullptr) return;
   info.device_memory_bytes = attachment->memory_bytes();
+  if (attachment->spans_machines()) {
+    info.device_memory_bytes += attachment->far_paths->gpu_bytes();
+    info.memory_bytes += attachment->far_paths->host_bytes();
+  }
   info.cuda_device = attachment->device;
   info.cuda_blocks = static_cast<int32_t>(attachment->latest_blocks);
   if (!comm.latest_was_on_gpu || attachment->latest_blocks == 0 || comm.board.failed()) return;
@@ -51,14 +56,17 @@ void fill_in(sennit_comm_info& info, const Communicator& comm) {
   for (int kind = 0; kind < 4; ++kind) {
     if (uses[kind] != attachment->latest_tag) continue;
     PathKind slowest{};
+    const char* far_transport = nullptr;
     for (int peer = 0; peer < comm.size; ++peer) {
-      if (attachment->latest_peer < 0 || attachment->latest_peer == peer) {
-        slowest = std::max(slowest, attachment->paths->kind(peer));
-      }
+      if (attachment->latest_peer >= 0 && attachment->latest_peer != peer) continue;
+      const PathKind path = attachment->paths->kind(peer);
+      if (path != PathKind::kNetwork) slowest = std::max(slowest, path);
+      if (path == PathKind::kNetwork && far_transport == nullptr)
+        far_transport = attachment->far_paths->transport_to(peer);
     }
     info.algorithm = name_of(comm.latest_algorithm);
     info.protocol = kProtocolNames[static_cast<int>(kProtocolOfKind[kind])];
-    info.transport = kPathNames[static_cast<int>(slowest)];
+    info.transport = far_transport != nullptr ? far_transport : kPathNames[static_cast<int>(slowest)];
   }
 }
 

@@ -31,7 +31,8 @@ Wait wait_of(Communicator& comm, Tag tag, int peer) {
 std::optional<Error> find_kernel_obstacle(const Attachment& attachment, const Wait& wait, int peer, double seconds) {
   std::optional<Error> obstacle = find_obstacle(wait, seconds);
   const Card &own = attachment.cards[attachment.rank], &theirs = attachment.cards[peer];
-  if (!own.is_beside(theirs) || (obstacle && obstacle->status() != SENNIT_ERROR_TIMEOUT)) return obstacle;
+  if (!theirs.is_present || !own.is_beside(theirs) || (obstacle && obstacle->status() != SENNIT_ERROR_TIMEOUT))
+    return obstacle;
   const uint64_t stream = own.sole_stream;
   if (seconds >= 1 && stream != Card::kManyStreams && stream == theirs.sole_stream) {
     return Error(SENNIT_ERROR_INVALID_USAGE,

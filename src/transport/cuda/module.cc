@@ -6,19 +6,14 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/process.h"
 
 namespace sennit::gpu {
 namespace {
 
-// Beside this library, so that the two come from one build.
-std::string module_path() {
-  Dl_info info{};
-  const std::string own = dladdr(reinterpret_cast<void*>(&driver), &info) != 0 ? info.dli_fname : "";
-  return own.substr(0, own.rfind('/') + 1) + "libsennit_cuda.so";
-}
-
 Driver& load() {
-  const std::string path = module_path();
+  // Beside this library, so that the two come from one build.
+  const std::string path = beside_library("libsennit_cuda.so");
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr) {
     fail(SENNIT_ERROR_UNSUPPORTED,

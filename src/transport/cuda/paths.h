@@ -11,8 +11,8 @@
 namespace sennit::gpu {
 
 // From the fastest.
-enum class PathKind : uint8_t { kNone, kLocal, kPeer, kIpc, kHost };
-inline constexpr const char* kPathNames[] = {"none", "cuda_local", "cuda_p2p", "cuda_ipc", "cuda_host"};
+enum class PathKind : uint8_t { kNone, kLocal, kPeer, kIpc, kHost, kNetwork };
+inline constexpr const char* kPathNames[] = {"none", "cuda_local", "cuda_p2p", "cuda_ipc", "cuda_host", "network"};
 
 // Passes descriptors between ranks.
 class Courier {
@@ -32,6 +32,8 @@ class Paths {
 
   // Goes as far as it can without waiting for the peer. Whether the path is ready.
   bool advance(int peer);
+  // For a peer on another machine.
+  void adopt(int peer, const Neighbour& neighbour) { paths_[peer] = {PathKind::kNetwork, neighbour, {}, {}, {}}; }
   PathKind kind(int peer) const { return paths_[peer].kind; }
   const Neighbour& neighbour(int peer) const { return paths_[peer].neighbour; }
   // Whether that rank knows, of each of its peers, if the two can reach each other's GPU memory.

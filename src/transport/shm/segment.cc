@@ -14,11 +14,6 @@ namespace {
 // that a rank's half of a link to every peer on two channels stays within the budget.
 constexpr size_t kLargestSlot = 64 << 10, kSmallestSlot = 8 << 10, kBudgetBytes = 16 << 20;
 
-size_t slot_bytes_for(int rank_count) {
-  return std::clamp(std::bit_floor(kBudgetBytes / (kSlotCount * static_cast<size_t>(rank_count))), kSmallestSlot,
-                    kLargestSlot);
-}
-
 size_t pairs_among(size_t rank_count) { return rank_count * (rank_count - 1) / 2; }
 size_t cells_bytes() { return round_up(sizeof(LinkMemory), page_size()); }
 
@@ -30,9 +25,14 @@ void reserve(std::byte* start, size_t bytes) {
 
 }  // namespace
 
-Segment::Layout::Layout(int rank_count, size_t wanted_front_bytes)
+size_t Segment::Layout::slot_bytes_for(int rank_count) {
+  return std::clamp(std::bit_floor(kBudgetBytes / (kSlotCount * static_cast<size_t>(rank_count))), kSmallestSlot,
+                    kLargestSlot);
+}
+
+Segment::Layout::Layout(int rank_count, size_t wanted_front_bytes, size_t wanted_slot_bytes)
     : front_bytes(round_up(wanted_front_bytes, page_size())),
-      slot_bytes(slot_bytes_for(rank_count)),
+      slot_bytes(wanted_slot_bytes),
       link_bytes(cells_bytes() + kSlotCount * slot_bytes),
       outbox_bytes(kOutboxSlots * slot_bytes),
       links_offset(front_bytes + rank_count * outbox_bytes),
@@ -62,12 +62,12 @@ Segment::Segment(const Layout& layout, const Descriptor& file)
   reserve(front(), layout.front_bytes);
 }
 
-std::unique_ptr<Link> Segment::connect(int rank, Peer& peer, int channel) const {
-  const size_t pair = pairs_among(std::max(rank, peer.rank)) + std::min(rank, peer.rank);
+std::unique_ptr<Link> Segment::connect(int place, int peer_place, Peer& peer, int channel) const {
+  const size_t pair = pairs_among(std::max(place, peer_place)) + std::min(place, peer_place);
   std::byte* start = front() + layout_.links_offset + (pair * kChannelCount + channel) * layout_.link_bytes;
   reserve(start, sizeof(LinkMemory));
   return std::make_unique<Link>(peer, *reinterpret_cast<LinkMemory*>(start), start + cells_bytes(), layout_.slot_bytes,
-                                rank > peer.rank);
+                                place > peer_place);
 }
 
 std::unique_ptr<Outbox> Segment::open_outbox(int rank, int peers) const {

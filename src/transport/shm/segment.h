@@ -17,7 +17,9 @@ inline constexpr int kMaxRanks = 1024;
 class Segment {
  public:
   struct Layout {
-    Layout(int rank_count, size_t wanted_front_bytes);
+    static size_t slot_bytes_for(int rank_count);
+    // For the ranks of one machine.
+    Layout(int rank_count, size_t wanted_front_bytes, size_t wanted_slot_bytes);
 
     size_t front_bytes;
     size_t slot_bytes;
@@ -34,8 +36,8 @@ class Segment {
 
   const Layout& layout() const { return layout_; }
   std::byte* front() const { return mapping_.data(); }
-  // Once for each rank, peer and channel.
-  std::unique_ptr<Link> connect(int rank, Peer& peer, int channel) const;
+  // Once for each rank, peer and channel. The places are those of the two among the machine's ranks.
+  std::unique_ptr<Link> connect(int place, int peer_place, Peer& peer, int channel) const;
   // Once for each rank.
   std::unique_ptr<Outbox> open_outbox(int rank, int peers) const;
 

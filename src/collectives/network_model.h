@@ -1,0 +1,19 @@
+// Which algorithm a call gets when its ranks are on several machines, on the host and on GPUs.
+#pragma once
+
+#include "collectives/algorithms.h"
+
+namespace sennit {
+
+struct NetworkModel {
+  static NetworkModel of(const RankGraph& graph);
+
+  // `bytes` is CallShape::bytes. A narrow float is rounded once where that costs no more bytes or links.
+  Algorithm cheapest(Collective collective, double bytes, bool prefers_one_rounding, bool may_halve) const;
+
+  int ranks;
+  int machines;
+  int most_in_a_machine;
+};
+
+}  // namespace sennit

@@ -1,0 +1,35 @@
+// Calls a station at whichever of its places really answers.
+#pragma once
+
+#include "control/net/address.h"
+#include "control/net/handshake.h"
+#include "control/net/line.h"
+
+namespace sennit::net {
+
+struct Dialling {
+  std::vector<Place> places;     // the most promising first
+  std::optional<Token> station;  // if it is known. Then a listener that is silent may be it, and stopped
+  Credentials credentials;
+  Claim claim;  // without the job and the nonce
+  std::string note{};
+  double seconds_to_reach = 10;  // for a place to accept the connection
+};
+
+struct Dialled {
+  explicit operator bool() const { return static_cast<bool>(socket); }
+
+  Descriptor socket;
+  std::string note;
+  IpAddress address;
+  // Without a socket:
+  std::string trouble;        // what each place did
+  bool is_absent = false;     // a machine answered, and the job is not there
+  bool may_pass = false;      // a listener hung up, as it does on a slow caller
+  bool wrong_secret = false;  // so a listener says, which proves nothing
+};
+
+// Throws SENNIT_ERROR_MISMATCH if the job's listener has another version.
+Dialled dial(const Dialling& dialling, const Patience& patience);
+
+}  // namespace sennit::net

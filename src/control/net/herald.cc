@@ -1,0 +1,253 @@
+#include "control/net/herald.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/wait.h"
+#include "control/socket.h"
+
+namespace sennit::net {
+namespace {
+
+constexpr size_t kLongestNews = 8192, kRememberedSurveys = 1024;
+constexpr double kBetweenTicks = 0.1, kBetweenQuestions = 0.2, kLifeOfASurvey = 0.03, kSecondsForASurvey = 0.5;
+
+struct NumberedCall {
+  uint64_t sequence = 0;  // 0 if there is none
+  RecordedCall call{};
+};
+
+struct Report {
+  uint64_t rank;
+  uint64_t number;
+  uint64_t latest_call;
+  NumberedCall wanted;
+};
+
+// A stopped process's kernel still answers these probes, so only a lost machine or network trips them.
+void watch_for_silence(const Descriptor& socket, double seconds) {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(socket.get(), level, option, &value, sizeof value);
+  };
+  const int interval = std::max(1, static_cast<int>(seconds / 4));
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, interval);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(seconds * 1000));
+}
+
+}  // namespace
+
+Herald::Herald(Board& board, int rank, int size, double seconds_to_cut_off, std::function<void()> tick)
+    : board_(board),
+      rank_(rank),
+      seconds_to_cut_off_(seconds_to_cut_off),
+      tick_(std::move(tick)),
+      news_(size),
+      thread_(start_thread("sennit-herald", [this] { run(); })) {}
+
+void Herald::close() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    is_closing_ = true;
+  }
+  bell_.ring();
+  thread_.join();
+  const std::lock_guard lock(mutex_);
+  try {
+    spread_failure();
+    if (board_.own().left) spread({FrameType::kFarewell, history()}, nullptr);
+  } catch (const std::bad_alloc&) {  // the peers take it for a death
+  }
+  neighbours_.clear();
+}
+
+void Herald::adopt(int peer, Descriptor socket) {
+  watch_for_silence(socket, seconds_to_cut_off_);
+  const std::lock_guard lock(mutex_);
+  neighbours_.push_back({peer, {std::move(socket), kLongestNews}});
+  news_[peer].is_known = true;
+  has_spread_failure_ = false;
+  bell_.ring();
+}
+
+bool Herald::knows(int peer) {
+  const std::lock_guard lock(mutex_);
+  return news_[peer].is_known;
+}
+
+double Herald::gone_since(int peer) {
+  const std::lock_guard lock(mutex_);
+  return news_[peer].gone_at;
+}
+
+void Herald::ask(int peer, double seconds) {
+  std::unique_lock lock(mutex_);
+  News& news = news_[peer];
+  const auto neighbour = std::ranges::find(neighbours_, peer, &Neighbour::rank);
+  if (neighbour == neighbours_.end() || (seconds == 0 && now_seconds() < news.answered_at + kBetweenQuestions)) return;
+  if (!std::exchange(news.is_asked, true)) neighbour->line.post({FrameType::kAsk, ""});
+  if (seconds == 0) return;
+  heard_.wait_for(lock, std::chrono::duration<double>(seconds), [&] { return !news.is_asked || board_.is_gone(peer); });
+}
+
+std::vector<int> Herald::survey(uint64_t sequence) {
+  std::unique_lock lock(mutex_);
+  // Ranks that are stuck together ask together, and one survey serves them all.
+  if (sequence != surveyed_sequence_ || now_seconds() > surveyed_at_ + kLifeOfASurvey) {
+    const uint64_t number = surveys_.empty() ? 1 : surveys_.rbegin()->first + 1;
+    hear_survey({FrameType::kSurvey, bytes_of(number) + bytes_of(sequence)}, nullptr);
+  }
+  std::vector<int> silent;
+  heard_.wait_for(lock, std::chrono::duration<double>(kSecondsForASurvey), [&, since = surveyed_at_] {
+    silent.clear();
+    for (int rank = 0; rank < std::ssize(news_); ++rank) {
+      if (board_.is_remote(rank) && news_[rank].reported_at < since && !board_.is_gone(rank)) silent.push_back(rank);
+    }
+    return silent.empty() || board_.failed();
+  });
+  return silent;
+}
+
+void Herald::run() {
+  std::vector<pollfd> watched;
+  for (double tick_at = now_seconds() + kBetweenTicks;;) {
+    try {
+      {
+        const std::lock_guard lock(mutex_);
+        if (is_closing_) return;
+        attend();
+        watched = {bell_.watch()};
+        for (const Neighbour& neighbour : neighbours_) watched.push_back(neighbour.line.watch());
+      }
+      heard_.notify_all();
+      if (now_seconds() >= tick_at) {
+        tick_at = now_seconds() + kBetweenTicks;
+        tick_();
+      }
+    } catch (const std::bad_alloc&) {  // the next turn tries again
+    }
+    poll(watched.data(), watched.size(), milliseconds_until(tick_at));
+    if (!watched.empty() && watched[0].revents != 0) bell_.silence();
+  }
+}
+
+void Herald::attend() {
+  for (Neighbour& neighbour : neighbours_) {
+    neighbour.line.flush();
+    while (const std::optional<Frame> frame = neighbour.line.try_receive()) hear(neighbour, *frame);
+  }
+  for (auto neighbour = neighbours_.begin(); neighbour != neighbours_.end();) {
+    if (neighbour->line.ending().empty()) {
+      ++neighbour;
+      continue;
+    }
+    const Neighbour ended = std::move(*neighbour);
+    neighbour = neighbours_.erase(neighbour);
+    note_ending(ended);
+  }
+  spread_failure();
+}
+
+void Herald::hear(Neighbour& from, const Frame& frame) {
+  std::string_view body = frame.body;
+  switch (frame.type) {
+    case FrameType::kFailure:
+      return board_.publish_failure(failure_in(frame));
+    case FrameType::kAsk:
+      spread_failure();  // the asker takes an answer without one for proof that there is none
+      return from.line.post({FrameType::kHistory, history()});
+    case FrameType::kHistory:
+      return hear_history(from.rank, body);
+    case FrameType::kSurvey:
+      return hear_survey(frame, &from);
+    case FrameType::kReport:
+      return hear_report(frame, from);
+    case FrameType::kDeath:
+      return note_death(take<int32_t>(body).value_or(-1), &from);
+    case FrameType::kFarewell:
+      hear_history(from.rank, body);
+      news_[from.rank].gone_at = now_seconds();
+      return board_.mirror_leaving(from.rank);
+    default:
+      return;
+  }
+}
+
+std::string Herald::history() const {
+  const uint64_t latest = board_.own().latest_call;
+  std::string body = bytes_of(latest);
+  for (uint64_t sequence = latest - std::min(latest, Board::kHistory) + 1; sequence <= latest; ++sequence) {
+    if (const auto call = board_.recorded(rank_, sequence)) body += bytes_of(NumberedCall{sequence, *call});
+  }
+  return body;
+}
+
+void Herald::hear_history(int rank, std::string_view body) {
+  const uint64_t latest = take<uint64_t>(body).value_or(0);
+  while (const auto numbered = take<NumberedCall>(body)) board_.mirror_call(rank, numbered->sequence, numbered->call);
+  board_.mirror_latest_call(rank, latest);
+  news_[rank].is_asked = false;
+  news_[rank].answered_at = now_seconds();
+}
+
+void Herald::hear_survey(const Frame& frame, const Neighbour* from) {
+  std::string_view body = frame.body;
+  const uint64_t number = take<uint64_t>(body).value_or(0), sequence = take<uint64_t>(body).value_or(0);
+  if (!surveys_.emplace(number, sequence).second) return;
+  if (surveys_.size() > kRememberedSurveys) surveys_.erase(surveys_.begin());
+  surveyed_sequence_ = sequence;
+  surveyed_at_ = now_seconds();
+  spread(frame, from);
+  Report report{static_cast<uint64_t>(rank_), ++reports_, board_.own().latest_call, {}};
+  if (const auto call = board_.recorded(rank_, sequence)) report.wanted = {sequence, *call};
+  spread({FrameType::kReport, bytes_of(report)}, nullptr);
+}
+
+void Herald::hear_report(const Frame& frame, const Neighbour& from) {
+  std::string_view body = frame.body;
+  const std::optional<Report> report = take<Report>(body);
+  if (!report || report->rank >= news_.size() || report->number <= news_[report->rank].latest_report) return;
+  const auto rank = static_cast<int>(report->rank);
+  news_[rank].latest_report = report->number;
+  news_[rank].reported_at = now_seconds();
+  if (report->wanted.sequence != 0) board_.mirror_call(rank, report->wanted.sequence, report->wanted.call);
+  board_.mirror_latest_call(rank, report->latest_call);
+  if (rank != rank_) spread(frame, &from);
+}
+
+void Herald::note_ending(const Neighbour& neighbour) {
+  // Two ranks that called each other at once have two lines, and the farewell may come by the other.
+  if (board_.entry(neighbour.rank).left || std::ranges::count(neighbours_, neighbour.rank, &Neighbour::rank) != 0)
+    return;
+  if (!neighbour.line.has_timed_out()) return note_death(neighbour.rank, nullptr);
+  board_.publish_failure(
+      {SENNIT_ERROR_REMOTE,
+       fmt::format("{} cannot reach {}: its machine has not answered for {:.0f} s. Check that machine, and the network "
+                   "between the two.",
+                   board_.describe(rank_), board_.describe(neighbour.rank), seconds_to_cut_off_)});
+}
+
+void Herald::note_death(int rank, const Neighbour* from) {
+  if (rank < 0 || rank >= std::ssize(news_) || rank == rank_ || !std::isinf(news_[rank].gone_at)) return;
+  news_[rank].gone_at = now_seconds();
+  board_.mirror_death(rank);
+  spread({FrameType::kDeath, bytes_of(rank)}, from);
+}
+
+void Herald::spread_failure() {
+  if (!board_.failed() || std::exchange(has_spread_failure_, true)) return;
+  spread(failure_frame(board_.failure_as_others_see_it()), nullptr);
+}
+
+void Herald::spread(const Frame& frame, const Neighbour* except) {
+  for (Neighbour& neighbour : neighbours_) {
+    if (&neighbour != except) neighbour.line.post(frame);
+  }
+}
+
+}  // namespace sennit::net
