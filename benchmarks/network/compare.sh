@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures Sennit beside its peers between two network namespaces, each with one core. Needs root.
+# Measures Sennit beside its peers between two network namespaces. Needs root.
 #
 #   compare.sh BUILD_FOLDER [tcp|limited|ucx|verbs]...
 set -euo pipefail
@@ -38,7 +38,7 @@ for rail in 0 1; do
     ip -n "${hosts[host]}" link set "eth$rail" up
   done
 done
-printf '#!/bin/sh\nshift\nexec ip netns exec %s taskset -c 1 unshare --uts sh -c "hostname second; $*"\n' "${hosts[1]}" >"$RACE_FOLDER/agent"
+printf '#!/bin/sh\nshift\nexec ip netns exec %s unshare --uts sh -c "hostname second; $*"\n' "${hosts[1]}" >"$RACE_FOLDER/agent"
 chmod +x "$RACE_FOLDER/agent"
 sleep 1
 
@@ -47,7 +47,7 @@ race() {
   local options
   read -ra options <<<"$2"
   echo "== $1"
-  timeout 600 ip netns exec "${hosts[0]}" taskset -c 0 mpirun.openmpi --allow-run-as-root --bind-to none -x RACE_FOLDER \
+  timeout 600 ip netns exec "${hosts[0]}" mpirun.openmpi --allow-run-as-root --bind-to none -x RACE_FOLDER \
     --mca plm_rsh_agent "$RACE_FOLDER/agent" --host 10.0.0.1,10.0.0.2 "${options[@]}" -n 2 "$build/network/race" "${@:3}"
 }
 

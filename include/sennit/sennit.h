@@ -163,9 +163,10 @@ static inline sennit_config sennit_default_config(void) {
 /* Gathers `bytes` from every rank into `receive`, in rank order. Returns 0 on success. */
 typedef int (*sennit_all_gather_fn)(const void* send, void* receive, size_t bytes, void* user_data);
 
+/* For ranks on other machines, this process listens on a port until the id is used, and must live until then. */
 SENNIT_API sennit_status sennit_get_unique_id(sennit_unique_id* id);
 
-/* Each init is collective, and stores NULL on failure. Ranks on several machines all get UNSUPPORTED. */
+/* Each init is collective, and stores NULL on failure. Ranks may be on several machines (docs/network.md). */
 
 /* Inside a group it takes effect at the group's end, so that one thread can create several ranks. */
 SENNIT_API sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_id id, int rank,

@@ -54,7 +54,7 @@ typedef struct sennit_transport_device {
 
 typedef struct sennit_transport_arrival {
   uint64_t tag;
-  /* As sent. If that is more than the buffer holds, nothing is written past its end, and the connection is useless. */
+  /* As sent, or any number above the capacity if it does not fit. Nothing is written past the end of the buffer. */
   uint64_t bytes;
 } sennit_transport_arrival;
 

@@ -6,7 +6,7 @@
 
 namespace sennit::gpu {
 
-// For jobs that the library cannot run yet, whose links are still to be sized: deep enough to keep a network busy.
+// What `sennit plan` assumes across machines: deep enough to keep a network busy.
 inline constexpr Layout kNetworkLayout{40, 32, 32 << 10, 1 << 20};
 
 struct Prediction {

@@ -78,8 +78,7 @@ Meeting::Meeting(const Invitation& invitation, double timeout_seconds)
 }
 
 void Meeting::excuse(const Invitation& invitation, const Error& error) {
-  if (invitation.rendezvous &&
-      (invitation.rendezvous->is_needed || net::Root::is_in_use(invitation.rendezvous->credentials))) {
+  if (invitation.rendezvous && (invitation.rendezvous->is_needed || invitation.rendezvous->has_busy_root_here())) {
     return net::TreeMeeting::excuse(*invitation.rendezvous, invitation.rank, invitation.size, error);
   }
   Arrival arrival{invitation.ticket.secret, invitation.rank, invitation.size, {error.status()}};
@@ -102,7 +101,7 @@ void Meeting::refuse_duplicate() const {
 bool Meeting::is_job_elsewhere_too() {
   const std::optional<net::Rendezvous>& rendezvous = invitation_.rendezvous;
   if (!rendezvous) return false;
-  if (net::Root::is_in_use(rendezvous->credentials)) return true;
+  if (rendezvous->has_busy_root_here()) return true;
   if (rendezvous->host.empty() || now_seconds() < resolve_at_) return false;
   const std::vector<net::IpAddress> addresses = net::resolve(rendezvous->host);
   resolve_at_ = addresses.empty() ? now_seconds() + 0.5 : INFINITY;

@@ -127,11 +127,10 @@ bool all_can_read(const std::vector<Ready>& readies, const Options& options, int
   return false;
 }
 
-// A link to another machine has 16 slots, and a rank of a large job has up to 30 such links.
+// A link to another machine has 16 slots. Long messages cost less, but a rank of a large job has up to 30 such links.
 size_t slot_bytes_across(const RankGraph& graph) {
-  constexpr size_t kSlotInASmallJob = 128 << 10;
-  const int most = graph.most_in_a_machine();
-  return most == 1 && graph.size() <= 8 ? kSlotInASmallJob : shm::Segment::Layout::slot_bytes_for(most);
+  if (graph.most_in_a_machine() > 1) return shm::Segment::Layout::slot_bytes_for(graph.most_in_a_machine());
+  return graph.size() <= 4 ? 256 << 10 : graph.size() <= 8 ? 128 << 10 : 64 << 10;
 }
 
 class Formation {

@@ -60,6 +60,15 @@ TEST_F(Bootstrap, TwoTorchrunJobsShareHostsStartInAnyOrderAndRestart) {
   }
 }
 
+TEST_F(Bootstrap, JobsThatDifferOnlyInTheirRootsHostKeepApart) {
+  Cluster(2).launch({0, 1, 1, 0}, [](Rank& rank) {
+    const int job = rank.index / 2;
+    as_rank(rank.index % 2, 2, {{"SENNIT_ROOT", Cluster::address(job) + ":4000"}});
+    if (rank.index % 2 == 1) linger();
+    expect_job(2, job + 1, 2 * (job + 1));
+  });
+}
+
 TEST_F(Bootstrap, SlurmWithoutPmiMeetsAtItsFirstNodeWithinTheRangeOfPorts) {
   const Cluster cluster(2);
   for (int host = 0; host < 2; ++host) {

@@ -125,8 +125,8 @@ TEST_P(Transport, LetsASenderRunAheadAndLeave) {
     ASSERT_OK(send(data, 1 - rank.index, comm));
     ASSERT_OK(receive(data, 1 - rank.index, comm));
     EXPECT_EQ(data[0], 1 - rank.index);
-    for (int32_t number = 0; number < 150; ++number) {
-      if (rank.index == 1 && number % 148 == 0) linger();
+    for (int32_t number = 0; number < 600; ++number) {
+      if (rank.index == 1 && number % 560 == 0) usleep(number == 0 ? 50'000 : 500'000);
       data = ints(1 + number % 70, rank.index == 0 ? number : -1);
       ASSERT_OK(rank.index == 0 ? send(data, 1, comm) : receive(data, 0, comm));
       ASSERT_TRUE(all_are(data, number));

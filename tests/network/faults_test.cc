@@ -170,7 +170,9 @@ TEST_F(NetworkFault, APortThatGoesDownIsNamed) {
     while (status == SENNIT_SUCCESS) status = sum(data, comm);
     EXPECT_ERROR(status, REMOTE, "link from rank", "port is down");
   };
-  is_real ? run_processes(2, body) : Cluster(1, 0).launch({0, 0}, body);
+  if (!is_real) return Cluster(1, 0).launch({0, 0}, body);
+  run_processes(2, body);
+  EXPECT_EQ(std::system("ip link set rail1 up; until rdma link show rxe1/1 | grep -q ACTIVE; do sleep 0.1; done"), 0);
 }
 
 TEST_F(NetworkFault, BadSettingsAreRefusedOnEveryRank) {

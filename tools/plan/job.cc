@@ -16,7 +16,6 @@ std::vector<std::string> obstacles_to(const topo::Machine& machine, const std::v
     return std::any_of(gpus.begin(), gpus.end(), [&](int node) { return is_such(machine.nodes[node].gpu); });
   };
   std::vector<std::string> obstacles;
-  if (machines > 1) obstacles.emplace_back("it has no transport between machines");
   if (gpus.size() * machines > gpu::kMostRanks) {
     obstacles.push_back(fmt::format("a communicator on GPUs has at most {} ranks", gpu::kMostRanks));
   }
@@ -85,6 +84,11 @@ Job Job::of(const topo::Machine& machine, const std::vector<int>& gpus, int mach
   std::vector<std::string> warnings;
   if (survey.lacks_gpu_links()) warnings.emplace_back(view::kLacksGpuLinks);
   for (const view::Warning& warning : survey.warnings) warnings.push_back(warning.text());
+  if (machines > 1) {
+    notes.emplace_back(
+        "Across machines this is what the links allow. The library chooses by a simpler model there, with smaller "
+        "slots.");
+  }
   return {std::move(graphs), std::move(selector), obstacles_to(machine, gpus, machines), std::move(warnings),
           std::move(notes)};
 }

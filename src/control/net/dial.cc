@@ -39,6 +39,8 @@ class Race {
     return std::move(result_);
   }
 
+  bool was_cut_short = false;
+
  private:
   struct Runner {
     Place place;
@@ -107,7 +109,7 @@ class Race {
     const std::optional<Frame> frame = runner.line.receive(patience_);
     const auto answer = frame ? Proved<Admission>::parse(*frame, FrameType::kAnswer) : std::nullopt;
     if (!answer) {
-      result_.may_pass = true;
+      was_cut_short = true;
       return note(runner.place, runner.line.ending().empty() ? "no answer" : runner.line.ending());
     }
     if (answer->head == Admission::kUnknownJob) {
@@ -136,6 +138,12 @@ class Race {
 
 }  // namespace
 
-Dialled dial(const Dialling& dialling, const Patience& patience) { return Race(dialling, patience).run(); }
+Dialled dial(const Dialling& dialling, const Patience& patience) {
+  for (;;) {
+    Race race(dialling, patience);
+    Dialled dialled = race.run();
+    if (dialled || !race.was_cut_short || !dialling.station || patience.is_spent()) return dialled;
+  }
+}
 
 }  // namespace sennit::net

@@ -25,11 +25,11 @@ struct Dialled {
   // Without a socket:
   std::string trouble;        // what each place did
   bool is_absent = false;     // a machine answered, and the job is not there
-  bool may_pass = false;      // a listener hung up, as it does on a slow caller
   bool wrong_secret = false;  // so a listener says, which proves nothing
 };
 
-// Throws SENNIT_ERROR_MISMATCH if the job's listener has another version.
+// It calls again if a known station hangs up, as that does on a slow caller. Throws SENNIT_ERROR_MISMATCH if the job's
+// listener has another version.
 Dialled dial(const Dialling& dialling, const Patience& patience);
 
 }  // namespace sennit::net

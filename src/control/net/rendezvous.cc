@@ -17,7 +17,7 @@ struct KeptRoots {
 
 std::vector<Place> Rendezvous::places() const {
   std::vector<IpAddress> candidates = host.empty() ? addresses : resolve(host);
-  if (Root::is_in_use(credentials)) candidates.insert(candidates.begin(), IpAddress::loopback());
+  if (has_busy_root_here()) candidates.insert(candidates.begin(), IpAddress::loopback());
   std::vector<Place> all;
   for (const uint16_t port : ports) {
     for (const IpAddress& address : candidates) all.push_back({address, port});
@@ -34,7 +34,7 @@ std::unique_ptr<Root> Rendezvous::open_root(int rank) const {
   if (rank != 0 || keeper == Keeper::kMakerOfTheId) return nullptr;
   try {
     return std::make_unique<Root>(keeper == Keeper::kRankZero ? std::make_shared<Station>(ports) : Station::shared(),
-                                  credentials);
+                                  credentials, host);
   } catch (const Error& error) {
     if (is_needed) throw;
     log(LogLevel::kWarn, "ranks on other machines cannot join: {}", error.what());
@@ -83,7 +83,7 @@ Whereabouts keep_root(const Credentials& credentials) {
     KeptRoots& kept = per_process<KeptRoots>();
     const std::lock_guard lock(kept.mutex);
     std::erase_if(kept.roots, [](const auto& entry) { return entry.second.has_seen_all(); });
-    kept.roots.try_emplace(credentials.job, station, credentials);
+    kept.roots.try_emplace(credentials.job, station, credentials, "");
     return whereabouts;
   } catch (const Error& error) {
     if (error.status() != SENNIT_ERROR_SYSTEM) throw;

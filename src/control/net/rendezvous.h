@@ -8,6 +8,7 @@ namespace sennit::net {
 struct Rendezvous {
   // Its host's name is looked up anew each time, since that may come to resolve only later.
   std::vector<Place> places() const;
+  bool has_busy_root_here() const { return Root::is_in_use(credentials, host); }
   std::string describe() const;
   // Null unless this rank keeps the root.
   std::unique_ptr<Root> open_root(int rank) const;

@@ -9,23 +9,25 @@ namespace {
 constexpr int kLargestPlausibleSize = 1 << 20;
 constexpr size_t kLongestText = 500;
 
-std::string sign_name(const Token& job) { return "sennit-root-" + job.hex(); }
+std::string sign_name(const Token& job, const std::string& host) {
+  return fmt::format("sennit-root-{}-{:x}", job.hex(), hash_text(host));
+}
 
 }  // namespace
 
-Root::Root(std::shared_ptr<Station> station, const Credentials& credentials)
-    : job_(credentials.job),
+Root::Root(std::shared_ptr<Station> station, const Credentials& credentials, const std::string& host)
+    : sign_name_(sign_name(credentials.job, host)),
       door_(std::move(station), credentials, kRootRank,
             [this](const Claim& claim, std::string_view note) { return Reply{receive(claim, note)}; }) {}
 
-bool Root::is_in_use(const Credentials& credentials) {
-  return static_cast<bool>(try_connect(sign_name(credentials.job)));
+bool Root::is_in_use(const Credentials& credentials, const std::string& host) {
+  return static_cast<bool>(try_connect(sign_name(credentials.job, host)));
 }
 
 // An empty answer tells the caller to come again, for the job's next communicator.
 std::string Root::receive(const Claim& claim, std::string_view note) {
   if (has_seen_all_) return "";
-  if (!sign_of_use_) sign_of_use_ = try_listen(sign_name(job_));
+  if (!sign_of_use_) sign_of_use_ = try_listen(sign_name_);
   while (sign_of_use_ && try_accept(sign_of_use_)) continue;
   const std::optional<CheckIn> check_in = take<CheckIn>(note);
   std::string acquaintances;

@@ -28,11 +28,12 @@ struct Acquaintance {
 
 class Root {
  public:
-  Root(std::shared_ptr<Station> station, const Credentials& credentials);
+  // `host` is the name by which the job knows it, if any. Jobs that differ in nothing else may share a machine.
+  Root(std::shared_ptr<Station> station, const Credentials& credentials, const std::string& host);
 
   // Whether a root in this network namespace has had a caller, so that the ranks here must not wait for each other
   // alone.
-  static bool is_in_use(const Credentials& credentials);
+  static bool is_in_use(const Credentials& credentials, const std::string& host);
 
   uint16_t port() const { return door_.station()->port(); }
   bool has_seen_all() const { return has_seen_all_; }
@@ -43,7 +44,7 @@ class Root {
   void note_conflict(const Error& error);
   std::string name_missing_ranks() const;
 
-  const Token job_;
+  const std::string sign_name_;
   int size_ = 0;
   int first_rank_ = 0;  // which gave the size
   std::map<int, Contact> arrived_;

@@ -106,7 +106,6 @@ void TreeMeeting::call_on(const Acquaintance& acquaintance) {
                           rendezvous_.credentials, Claim{.from = rank_, .to = peer, .errand = Errand::kMeet}};
   const Patience patience{deadline_ + kSecondsForTheVerdict};
   Dialled dialled = dial(dialling, patience);
-  while (!dialled && dialled.may_pass && !patience.is_spent()) dialled = dial(dialling, patience);
   if (dialled) {
     neighbours_[peer].line = {std::move(dialled.socket), kLongestRecords};
     return;

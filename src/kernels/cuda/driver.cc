@@ -156,6 +156,10 @@ class RuntimeDriver final : public Driver {
     if (visit.previous_device == device || (visit.previous_device < 0 && drop_context())) return;
     refusal_of(cudaSetDevice(std::max(visit.previous_device, 0)));
   }
+  void stay_on(int device) override {
+    enter(device);
+    refusal_of(cudaSetDevice(device));
+  }
 
   void* allocate(size_t bytes) override {
     void* memory = nullptr;

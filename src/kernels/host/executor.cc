@@ -35,7 +35,7 @@ Progress Executor::advance(Plan& plan, const Binding& binding, uint32_t polls) {
 Progress Executor::advance_lane(Plan& plan, BoundLane& lane, const Binding& binding, uint32_t polls) {
   BoundLane::Cursor& cursor = lane.cursor;
   // Getting past one link counts as advancing, or a peer that had sent its part and left would be blamed.
-  const auto place = [&cursor] { return std::tuple(cursor.move, cursor.slice, cursor.ready); };
+  const auto place = [&cursor] { return std::tuple(cursor.move, cursor.slice, cursor.ready, cursor.awaited_far); };
   const auto stop = [&, before = place()] { return place() == before ? Progress::kStalled : Progress::kAdvanced; };
   cursor.awaited = nullptr;
   cursor.awaited_far = nullptr;

@@ -64,6 +64,8 @@ class Driver {
   };
   virtual Visit enter(int device) = 0;
   virtual void leave(int device, Visit visit) = 0;
+  // For a thread of the library's own: as enter(), for good, and with the device's context current.
+  virtual void stay_on(int device) = 0;
 
   virtual void* allocate(size_t bytes) = 0;
   // Returns the memory's address on the device.

@@ -92,7 +92,10 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
     const int far_peers = size - static_cast<int>(graph.machines[graph.machine_of(rank)].size());
     far_paths = std::make_unique<FarPaths>(
         FarPaths::Setup{rank, far_peers, layout, info_.bus_id, options.gpu_direct, stream_.get(), placer(),
-                        [home = home_] { topo::keep_thread_on(home); }},
+                        [home = home_, number = device] {
+                          topo::keep_thread_on(home);
+                          driver().stay_on(number);  // a transport may call CUDA
+                        }},
         *network);
   }
   log(LogLevel::kInfo, "rank {} is on CUDA device {} ({}): {} channels, {} KiB slots, {} MiB.", rank, device,

@@ -60,10 +60,19 @@ std::string FarPaths::obstacle_to_gpu_direct(const sennit_transport_device& devi
 }
 
 std::optional<sennit_transport_memory> FarPaths::gpu_slots_for(const net::Wire& wire) {
-  const net::Transport& transport = wire.transport();
-  const auto [entry, is_new] = tried_.try_emplace({&transport, wire.first_device()});
+  std::optional<sennit_transport_memory> slots;
+  for (const int device : wire.devices()) {
+    const std::optional<sennit_transport_memory> own = gpu_slots_for(wire.transport(), device);
+    if (!own || (slots && slots->dma_buf != own->dma_buf)) return std::nullopt;
+    slots = own;
+  }
+  return slots;
+}
+
+std::optional<sennit_transport_memory> FarPaths::gpu_slots_for(const net::Transport& transport, int device) {
+  const auto [entry, is_new] = tried_.try_emplace({&transport, device});
   if (!is_new) return entry->second;
-  std::string obstacle = obstacle_to_gpu_direct(transport.devices[wire.first_device()]);
+  std::string obstacle = obstacle_to_gpu_direct(transport.devices[device]);
   const auto download = [&](void* to, const void* from, size_t bytes) {
     driver().copy(to, from, bytes, setup_.stream);
     driver().synchronize(setup_.stream);
@@ -76,8 +85,7 @@ std::optional<sennit_transport_memory> FarPaths::gpu_slots_for(const net::Wire& 
     const sennit_transport_memory all{
         sizeof all, slots_.get(), slots_bytes(), SENNIT_TRANSPORT_CUDA_MEMORY, by_dma_buf ? dma_buf_.get() : -1, 0};
     try {
-      net::try_gpu_memory(transport, wire.first_device(), net::part_of(all, unused, setup_.layout.region_bytes()),
-                          download);
+      net::try_gpu_memory(transport, device, net::part_of(all, unused, setup_.layout.region_bytes()), download);
     } catch (const Error& error) {
       obstacle = error.what();
       continue;

@@ -38,6 +38,7 @@ class FarPaths {
   // Empty if it may pay.
   std::string obstacle_to_gpu_direct(const sennit_transport_device& device) const;
   std::optional<sennit_transport_memory> gpu_slots_for(const net::Wire& wire);
+  std::optional<sennit_transport_memory> gpu_slots_for(const net::Transport& transport, int device);
 
   const Setup setup_;
   net::Network& network_;

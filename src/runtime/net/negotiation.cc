@@ -80,6 +80,7 @@ class Party {
   // Both ends, in step. Returns why the rail does not work, or adds it.
   std::string try_rail(const Transport& transport, int device, Descriptor socket, const std::string& route) {
     const auto must_stop = [&, limit = terms_.patience.at_most(kSecondsToConnect)] { return limit.is_spent(); };
+    const uint64_t seed = Token::random().low;
     std::unique_ptr<Connection> rail;
     std::string from_peer;
     bool is_connected = false;
@@ -95,10 +96,8 @@ class Party {
       if (is_connected) poll_until([&] { return rail->poll(), line_.has_input(); }, must_stop);
       const std::string theirs = hear();
       from_peer = theirs.substr(std::min<size_t>(1, theirs.size()));
-      // A timeout at one end mostly follows from the other's failure.
-      if (!theirs.starts_with('+') && (own[0] == '+' || theirs.size() > own.size()))
-        return from_peer.empty() ? "it failed" : from_peer;
-      return own[0] == '+' ? "" : own.substr(1);
+      if (own[0] != '+') return own.substr(1);
+      return theirs.starts_with('+') ? "" : from_peer.empty() ? "it failed" : from_peer;
     };
     std::string reason = stage([&] {
       rail = std::make_unique<Connection>(transport, device, std::move(socket), route);
@@ -106,14 +105,20 @@ class Party {
     });
     if (reason.empty()) {
       reason = stage([&] {
-        if (poll_until([&] { return rail->connect(from_peer); }, must_stop)) return "";
-        throw Error(SENNIT_ERROR_TIMEOUT, "it did not connect");
+        if (!poll_until([&] { return rail->connect(from_peer); }, must_stop))
+          throw Error(SENNIT_ERROR_TIMEOUT, "it did not connect");
+        try_registering(*rail, terms_.trial_bytes);
+        return bytes_of(seed);
       });
     }
     if (reason.empty()) {
       is_connected = true;
       reason = stage([&] {
-        try_connection(*rail, terms_.trial_bytes, must_stop);
+        // A socket has carried the handshake already, so silence there means only that the peer is slow.
+        const Patience limit =
+            transport.has(SENNIT_TRANSPORT_USES_SOCKET) ? terms_.patience : terms_.patience.at_most(kSecondsForATrial);
+        std::string_view theirs = from_peer;
+        try_connection(*rail, seed, take<uint64_t>(theirs).value_or(0), [&] { return limit.is_spent(); });
         return "";
       });
     }

@@ -25,7 +25,9 @@ Network::Network(Setup setup, Board& board)
       board_(board),
       herald_(board, setup_.rank, static_cast<int>(setup_.contacts.size()),
               std::clamp(setup_.timeout_seconds / 2, 2.0, kLongestSilence), [this] {
-                for (Ends* ends : links_with(std::nullopt)) ends->wire.tend();
+                for (Ends* ends : links_with(std::nullopt)) {
+                  if (ends->host) ends->wire.tend();
+                }
               }) {
   door_.emplace(setup_.station, setup_.credentials, setup_.rank,
                 [this](const Claim& claim, std::string_view) { return receive(claim); });
@@ -42,8 +44,8 @@ void Network::join_tree() {
   if (parent < 0) return;
   Dialled dialled = call_on(parent, Errand::kWatch, 0);
   if (!dialled) {
-    fail(SENNIT_ERROR_SYSTEM, "it cannot reach {} ({}). Check the firewall, SENNIT_PORTS and SENNIT_INTERFACES.",
-         board_.describe(parent), dialled.trouble);
+    fail(SENNIT_ERROR_SYSTEM, "rank {} cannot reach {} ({}). Check the firewall, SENNIT_PORTS and SENNIT_INTERFACES.",
+         setup_.rank, board_.describe(parent), dialled.trouble);
   }
   herald_.adopt(parent, std::move(dialled.socket));
 }
@@ -218,10 +220,7 @@ Dialled Network::call_on(int peer, Errand errand, uint32_t channel) {
                           Claim{.from = setup_.rank, .to = peer, .errand = errand, .channel = channel},
                           "",
                           kSecondsToReach};
-  for (const Patience patience{now_seconds() + setup_.timeout_seconds, &cancel_};;) {
-    Dialled dialled = net::dial(dialling, patience);
-    if (dialled || !dialled.may_pass || patience.is_spent()) return dialled;
-  }
+  return net::dial(dialling, {now_seconds() + setup_.timeout_seconds, &cancel_});
 }
 
 // False if the call is to be made again later.

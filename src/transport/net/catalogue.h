@@ -11,6 +11,8 @@ namespace sennit::net {
 
 struct Transport {
   bool has(uint64_t flag) const { return (table.flags & flag) != 0; }
+  // Then a connection with nothing to do needs no polling for its peer's sake.
+  bool is_moved_by_kernel() const { return has(SENNIT_TRANSPORT_USES_SOCKET) && has(SENNIT_TRANSPORT_RECEIVES_LATE); }
   bool is_usable() const { return refusal.empty(); }
 
   std::string name;

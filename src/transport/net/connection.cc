@@ -93,7 +93,7 @@ void Connection::join(FarLink::Vigil& vigil) {
   // Another thread's poll may take the event that this one would sleep on.
   constexpr double kWhereOthersPoll = 5e-3;
   if (!trouble_.empty() || !is_busy()) return;
-  if (!transport.has(SENNIT_TRANSPORT_RECEIVES_LATE)) vigil.look_again_within(kWhereOthersPoll);
+  if (!transport.is_moved_by_kernel()) vigil.look_again_within(kWhereOthersPoll);
   pollfd entry{-1, 0, 0};
   const auto watch = transport.table.watch;
   const sennit_status status = watch != nullptr ? watch(handle_, &entry.fd, &entry.events) : SENNIT_SUCCESS;

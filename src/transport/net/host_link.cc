@@ -60,7 +60,7 @@ void HostLink::note(const Wire::Counts& finished) {
   finished_ = finished;
   if (finished.sent < sends_) return;
   first_slots_send_ = sends_;
-  if (needs_registering_) may_use_windows_ = false;
+  if (needs_registering_ && may_use_windows_.exchange(false)) review_windows();
 }
 
 bool HostLink::has_room() {

@@ -98,6 +98,13 @@ bool Proxy::has_message(const Channel& channel) const {
 
 // Only the channel's own slots, since each registration counts against the limit on locked memory.
 void Proxy::enrol(Channel& channel) const {
+  const Wire &own = *channel.wire, &tested = *channel.way->wires[0];
+  if (channel.way->inbox.slots.kind == SENNIT_TRANSPORT_CUDA_MEMORY &&
+      (&own.transport() != &tested.transport() || !std::ranges::includes(tested.devices(), own.devices()))) {
+    fail(SENNIT_ERROR_SYSTEM,
+         "took a route by {} on which GPUDirect RDMA was not tested. See the log for why, or set SENNIT_GPU_DIRECT=0.",
+         own.transport().name);
+  }
   const size_t offset = layout_.slot(channel.number, 0), bytes = size_t{kLinkDepth} * layout_.slot_stride();
   channel.inbox = channel.wire->enrol(part_of(channel.way->inbox.slots, offset, bytes));
   channel.outbox = channel.wire->enrol(part_of(channel.way->outbox.slots, offset, bytes));

@@ -21,7 +21,8 @@ class Proxy {
   struct Way {
     Region inbox;
     Region outbox;
-    std::vector<Wire*> wires;                    // by channel
+    // By channel. Slots in GPU memory were tested on the devices of the first.
+    std::vector<Wire*> wires;
     std::function<void(uint32_t channel)> dial;  // called once a channel has something to send
   };
 

@@ -11,7 +11,6 @@ namespace {
 
 // Longer than any message that a transport would copy in some other way.
 constexpr size_t kTrialBytes = 2048;
-constexpr double kSecondsForATrial = 5;
 
 void paint(std::byte* data, uint64_t seed) {
   for (size_t i = 0; i < kTrialBytes; ++i) data[i] = static_cast<std::byte>((seed >> i % 8 * 8) + i / 8);
@@ -24,7 +23,6 @@ void require_painted(const std::byte* data, uint64_t seed, const char* complaint
 }
 
 void finish_trial(std::initializer_list<Connection*> ends, const std::function<bool()>& must_stop) {
-  const double deadline = now_seconds() + kSecondsForATrial;
   const auto is_done = [&] {
     for (Connection* end : ends) {
       end->poll();
@@ -32,24 +30,29 @@ void finish_trial(std::initializer_list<Connection*> ends, const std::function<b
     }
     return std::ranges::none_of(ends, &Connection::is_busy);
   };
-  if (!poll_until(is_done, [&] { return now_seconds() > deadline || must_stop(); })) {
+  if (!poll_until(is_done, must_stop)) {
     throw Error(SENNIT_ERROR_TIMEOUT, "a test message did not arrive");
   }
 }
 
 }  // namespace
 
-void try_connection(Connection& connection, size_t bytes, const std::function<bool()>& must_stop) {
-  Mapping memory = Mapping::private_memory(std::max(bytes, 2 * kTrialBytes));
+void try_registering(Connection& connection, size_t bytes) {
+  const Mapping memory = Mapping::private_memory(bytes);
+  connection.forget(connection.enrol(host_memory(memory.data(), bytes)));
+}
+
+void try_connection(Connection& connection, uint64_t own_seed, uint64_t peer_seed,
+                    const std::function<bool()>& must_stop) {
+  Mapping memory = Mapping::private_memory(2 * kTrialBytes);
   std::byte *out = memory.data(), *in = out + kTrialBytes;
   void* registration = connection.enrol(host_memory(out, memory.size()));
   connection.keep(std::move(memory));
-  const uint64_t seed = Token::random().low;
-  paint(out, seed);
+  paint(out, own_seed);
   connection.receive(in, kTrialBytes, registration);
-  connection.send(seed, out, kTrialBytes, registration);
+  connection.send(0, out, kTrialBytes, registration);
   finish_trial({&connection}, must_stop);
-  require_painted(in, connection.progress().arrivals[0].tag, "a test message came with wrong data");
+  require_painted(in, peer_seed, "a test message came with wrong data");
   connection.forget(registration);
   connection.keep({});
 }
@@ -66,21 +69,21 @@ void try_gpu_memory(const Transport& transport, int device, const sennit_transpo
     gpu_is_connected = gpu_is_connected || gpu_end.connect(host_end.address());
     return host_is_connected && gpu_is_connected;
   };
-  if (!poll_until(connect, [deadline = now_seconds() + kSecondsForATrial] { return now_seconds() > deadline; })) {
+  const auto is_late = [deadline = now_seconds() + 3 * kSecondsForATrial] { return now_seconds() > deadline; };
+  if (!poll_until(connect, is_late)) {
     throw Error(SENNIT_ERROR_TIMEOUT, "it cannot connect to itself");
   }
   void *of_host = host_end.enrol(host_memory(out, on_host.size())), *of_gpu = gpu_end.enrol(memory);
   const uint64_t seed = Token::random().low;
-  const auto never = [] { return false; };
   paint(out, seed);
   gpu_end.receive(on_gpu, kTrialBytes, of_gpu);
   host_end.send(0, out, kTrialBytes, of_host);
-  finish_trial({&host_end, &gpu_end}, never);
+  finish_trial({&host_end, &gpu_end}, is_late);
   download(seen, on_gpu, kTrialBytes);
   require_painted(seen, seed, "a test's write to the GPU was lost. Check for PCIe ACS or an IOMMU");
   host_end.receive(in, kTrialBytes, of_host);
   gpu_end.send(0, on_gpu, kTrialBytes, of_gpu);
-  finish_trial({&host_end, &gpu_end}, never);
+  finish_trial({&host_end, &gpu_end}, is_late);
   require_painted(in, seed, "a test read wrong data from the GPU. Check for PCIe ACS or an IOMMU");
 }
 

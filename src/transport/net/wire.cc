@@ -10,7 +10,7 @@ void Wire::open(Rails rails, const std::function<void()>& prepare) {
     if (is_closed_) return;
     rails_ = std::move(rails);
     transport_ = &rails_[0]->transport;
-    first_device_ = rails_[0]->device;
+    for (const auto& rail : rails_) devices_.insert(rail->device);
     for (size_t i = 0; i < rails_.size(); ++i)
       before_[i] = {rails_[i]->progress().sent, rails_[i]->progress().received};
   }
@@ -88,8 +88,7 @@ void Wire::join(FarLink::Vigil& vigil) {
 
 void Wire::tend() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || !is_open() || transport_->has(SENNIT_TRANSPORT_RECEIVES_LATE) || std::exchange(was_polled_, false))
-    return;
+  if (!lock || !is_open() || transport_->is_moved_by_kernel() || std::exchange(was_polled_, false)) return;
   for (const auto& rail : rails_) rail->poll();
 }
 

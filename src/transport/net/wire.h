@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "transport/net/connection.h"
 
@@ -30,7 +31,7 @@ class Wire {
   void close();
   // These two require that it is, or was, open.
   const Transport& transport() const { return *transport_; }
-  int first_device() const { return first_device_; }
+  const std::set<int>& devices() const { return devices_; }
 
   // Throws.
   Region enrol(const sennit_transport_memory& memory);
@@ -61,7 +62,7 @@ class Wire {
   bool was_polled_ = false;
   Rails rails_;
   const Transport* transport_ = nullptr;
-  int first_device_ = 0;
+  std::set<int> devices_;
   Counts before_[kMostRails];  // what each rail carried before it was this wire's
   Counts begun_, finished_;
   sennit_transport_arrival arrivals_[kDepth] = {};

@@ -1,6 +1,8 @@
 #include "transport/tcp/tcp.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,6 +42,12 @@ class Stream {
     *descriptor = socket_;
     *events = static_cast<int16_t>((progress_.received < receives_.count() ? POLLIN : 0) |
                                    (progress_.sent < sends_.count() ? POLLOUT : 0));
+  }
+  // The kernel gives up on a closed socket's backlog, as when its container ends.
+  bool drain() {
+    int unsent = 0;
+    pollfd entry{socket_, 0, 0};
+    return ioctl(socket_, SIOCOUTQNSD, &unsent) != 0 || unsent == 0 || ::poll(&entry, 1, 0) > 0;
   }
 
  private:
@@ -153,7 +161,7 @@ const sennit_transport kTransport{
     .receive = net::Entry<&Stream::receive>::call,
     .poll = net::Entry<&Stream::poll>::call,
     .watch = net::Entry<&Stream::watch>::call,
-    .drain = nullptr,
+    .drain = net::Entry<&Stream::drain>::call,
     .close = net::close_end<Stream>};
 
 }  // namespace sennit::tcp

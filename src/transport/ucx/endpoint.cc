@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <cstring>
+#include <vector>
 
 #include "base/process.h"
 #include "base/wait.h"
@@ -10,10 +11,11 @@
 namespace sennit::ucx {
 namespace {
 
-constexpr unsigned kMessageId = 0;
-constexpr uint64_t kReceipt = UINT64_MAX;
-// UCX buffers short messages without limit, so a sender stays within this many of its receiver.
-constexpr uint64_t kMostAhead = 64;
+// UCX buffers short messages without limit. So after each so many comes an empty marker, which finishes only once it is
+// received, and a sender has one marker under way at most.
+constexpr uint64_t kBetweenMarkers = 256;
+
+constexpr bool follows_marker(uint64_t message) { return message != 0 && message % kBetweenMarkers == 0; }
 
 // Null if the operation finished at once.
 void* request_in(ucs_status_ptr_t result, const char* action) {
@@ -50,29 +52,13 @@ Endpoint::Endpoint(ucp_context_h context, sennit_transport_progress& progress)
   if (granted.thread_mode == UCS_THREAD_MODE_SINGLE) {
     throw Error(SENNIT_ERROR_UNSUPPORTED, "this UCX lets only one thread use a worker. Build it with --enable-mt");
   }
-
-  ucp_am_handler_param_t handler{};
-  handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
-  handler.id = kMessageId;
-  handler.flags = UCP_AM_FLAG_WHOLE_MSG | UCP_AM_FLAG_PERSISTENT_DATA;
-  handler.arg = this;
-  handler.cb = [](void* self, const void* header, size_t header_bytes, void* data, size_t bytes,
-                  const ucp_am_recv_param_t* how) {
-    Header aligned{};
-    if (header_bytes != sizeof aligned) return UCS_OK;
-    std::memcpy(&aligned, header, sizeof aligned);
-    return static_cast<Endpoint*>(self)->on_message(aligned, data, bytes, how->recv_attr);
-  };
-  check(ucp_worker_set_am_recv_handler(worker, &handler), "take active messages");
 }
 
 Endpoint::~Endpoint() {
-  for (const auto& [number, held] : held_) {
-    if (held.descriptor != nullptr) ucp_am_data_release(worker_.get(), held.descriptor);
+  for (uint64_t i = 0; i < SENNIT_TRANSPORT_DEPTH; ++i) {
+    if (receives_[i].request != nullptr) ucp_request_cancel(worker_.get(), receives_[i].request);
   }
-  peer_password_ = 0;  // nothing more is held
-  std::vector<void*> requests{receipt_.request, flush_};
+  std::vector<void*> requests{marker_, flush_};
   for (uint64_t i = 0; i < SENNIT_TRANSPORT_DEPTH; ++i)
     requests.insert(requests.end(), {sends_[i].request, receives_[i].request});
   if (endpoint_ != nullptr) {
@@ -115,70 +101,47 @@ void Endpoint::connect(const void* peer_address, size_t bytes) {
   check(ucp_ep_create(worker_.get(), &parameters, &endpoint_), "reach the peer");
 }
 
-ucs_status_t Endpoint::on_message(const Header& header, void* data, size_t bytes, uint64_t attributes) {
-  if (header.password != password_ || peer_password_ == 0) return UCS_OK;
-  peer_received_ = std::max(peer_received_, header.received);
-  if (header.number == kReceipt) return UCS_OK;
-  const bool keeps = bytes != 0 && (attributes & (UCP_AM_RECV_ATTR_FLAG_DATA | UCP_AM_RECV_ATTR_FLAG_RNDV)) != 0;
-  try {
-    held_.insert({header.number, {{header.tag, bytes}, keeps ? data : nullptr}});
-  } catch (const std::bad_alloc&) {
-    failure_ = UCS_ERR_NO_MEMORY;
-    return UCS_OK;
-  }
-  return keeps ? UCS_INPROGRESS : UCS_OK;
-}
-
-void* Endpoint::start_send(const Header& header, const void* data, size_t bytes) const {
-  const ucp_request_param_t parameters{};
-  return request_in(ucp_am_send_nbx(endpoint_, kMessageId, &header, sizeof header, data, bytes, &parameters), "send");
-}
-
 void Endpoint::send(uint64_t tag, const void* data, size_t bytes, void*) {
-  sends_.add({{peer_password_, tag, 0, sends_.count()}, data, bytes});
-  advance();
+  sends_.add({tag ^ peer_password_, data, bytes});
+  start_sends();
+}
+
+void Endpoint::start_sends() {
+  if (started_ < sends_.count()) check(failure_, "keep the connection");
+  const ucp_request_param_t plainly{};
+  for (; started_ < sends_.count(); ++started_) {
+    if (follows_marker(started_)) {
+      if (!has_finished(marker_, "send")) break;
+      marker_ = request_in(ucp_tag_send_sync_nbx(endpoint_, nullptr, 0, 0, &plainly), "send");
+    }
+    Send& next = sends_[started_];
+    next.request = request_in(ucp_tag_send_nbx(endpoint_, next.data, next.bytes, next.tag, &plainly), "send");
+  }
+  while (progress_.sent < started_ && has_finished(sends_[progress_.sent].request, "send")) ++progress_.sent;
 }
 
 void Endpoint::receive(void* buffer, size_t capacity, void*) {
-  receives_.add({buffer, capacity});
-  match_held();
-}
-
-void Endpoint::match_held() {
-  while (!held_.empty() && held_.begin()->first < receives_.count()) {
-    Receive& receive = receives_[held_.begin()->first];
-    const Held held = held_.extract(held_.begin()).mapped();
-    receive.arrival = held.arrival;
-    if (held.descriptor != nullptr && held.arrival.bytes > receive.capacity) {
-      ucp_am_data_release(worker_.get(), held.descriptor);
-    } else if (held.descriptor != nullptr) {
-      const ucp_request_param_t parameters{};
-      receive.request = request_in(
-          ucp_am_recv_data_nbx(worker_.get(), held.descriptor, receive.buffer, held.arrival.bytes, &parameters),
-          "receive");
-    }
-    receive.is_matched = true;
+  // Only a request tells the tag, and so there must be one.
+  ucp_request_param_t parameters{};
+  parameters.op_attr_mask = UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+  if (follows_marker(receives_.count())) {
+    ucp_request_free(request_in(ucp_tag_recv_nbx(worker_.get(), nullptr, 0, 0, 0, &parameters), "receive"));
   }
+  receives_.add({request_in(ucp_tag_recv_nbx(worker_.get(), buffer, capacity, 0, 0, &parameters), "receive")});
 }
 
 void Endpoint::advance() {
-  match_held();
   while (progress_.received < receives_.count()) {
     Receive& next = receives_[progress_.received];
-    if (!next.is_matched || !has_finished(next.request, "receive")) break;
-    net::note_arrival(progress_, next.arrival);
+    const ucs_status_t status = ucp_tag_recv_request_test(next.request, &next.info);
+    if (status == UCS_INPROGRESS) break;
+    ucp_request_free(std::exchange(next.request, nullptr));
+    if (status != UCS_ERR_MESSAGE_TRUNCATED) check(status, "receive");
+    net::note_arrival(progress_, {next.info.sender_tag ^ password_, status == UCS_OK ? next.info.length : SIZE_MAX});
   }
-  check(failure_, "keep the connection");
-  for (; started_ < std::min(sends_.count(), peer_received_ + kMostAhead); ++started_) {
-    Send& next = sends_[started_];
-    next.header.received = told_received_ = progress_.received;
-    next.request = start_send(next.header, next.data, next.bytes);
-  }
-  while (progress_.sent < started_ && has_finished(sends_[progress_.sent].request, "send")) ++progress_.sent;
-  if (progress_.received >= told_received_ + kMostAhead / 2 && has_finished(receipt_.request, "send")) {
-    receipt_.header = {peer_password_, 0, told_received_ = progress_.received, kReceipt};
-    receipt_.request = start_send(receipt_.header, nullptr, 0);
-  }
+  start_sends();
+  // What a peer sent before it left is still to be had, by receives that are yet to be posted.
+  if (progress_.received < receives_.count()) check(failure_, "keep the connection");
 }
 
 void Endpoint::poll() {

@@ -1,12 +1,10 @@
-// One connection over UCX, by active messages.
+// One connection over UCX, by tagged messages that match in order whatever their tags.
 //
 // Each has a worker of its own. So it needs no lock in any thread mode, and closing it cannot disturb another: UCX
 // pairs the endpoints of two workers by the order of their creation.
 #pragma once
 
 #include <ucp/api/ucp.h>
-
-#include <map>
 
 #include "transport/net/boundary.h"
 
@@ -31,40 +29,25 @@ class Endpoint {
   bool drain();
 
  private:
-  struct Header {
-    uint64_t password;  // the receiver's, which only the authenticated peer has seen
-    uint64_t tag;
-    uint64_t received;  // by the sender so far
-    uint64_t number;    // kReceipt if that count is all there is
-  };
   struct Send {
-    Header header;
+    uint64_t tag;
     const void* data;
     size_t bytes;
     void* request = nullptr;  // null once finished
   };
   struct Receive {
-    void* buffer;
-    size_t capacity;
-    bool is_matched = false;
     void* request = nullptr;
-    sennit_transport_arrival arrival{};
-  };
-  // A message whose data UCX still holds.
-  struct Held {
-    sennit_transport_arrival arrival;
-    void* descriptor;
+    ucp_tag_recv_info_t info{};
   };
   struct DestroyWorker {
     void operator()(ucp_worker_h worker) const { ucp_worker_destroy(worker); }
   };
 
-  ucs_status_t on_message(const Header& header, void* data, size_t bytes, uint64_t attributes);
-  void* start_send(const Header& header, const void* data, size_t bytes) const;
   void advance();
-  void match_held();
+  void start_sends();
 
   sennit_transport_progress& progress_;
+  // Tags travel mixed with their receiver's, so that a stranger at UCX's own ports cannot forge one that passes.
   const uint64_t password_;
   uint64_t peer_password_ = 0;
   std::unique_ptr<ucp_worker, DestroyWorker> worker_;
@@ -72,11 +55,8 @@ class Endpoint {
   ucs_status_t failure_ = UCS_OK;
   net::Operations<Send> sends_;
   net::Operations<Receive> receives_;
-  std::map<uint64_t, Held> held_;  // by number: they may overtake each other
-  uint64_t started_ = 0;           // sends
-  uint64_t peer_received_ = 0;
-  uint64_t told_received_ = 0;
-  Send receipt_{};
+  uint64_t started_ = 0;  // sends
+  void* marker_ = nullptr;
   void* flush_ = nullptr;
   bool is_flushing_ = false;
 };

@@ -20,7 +20,7 @@ sennit_status start(const sennit_transport_host* host, int32_t* device_count) {
     Context& context = per_process<Context>();
     ucp_params_t parameters{};
     parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+    parameters.features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
     parameters.mt_workers_shared = 1;
     check(ucp_init(&parameters, nullptr, &context.handle), "start");
     // A UCX without CUDA would crash on a device pointer.

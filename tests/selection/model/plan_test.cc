@@ -94,7 +94,7 @@ TEST(PlanCommand, SaysInWordsThatItPredictsAndWhatCannotRun) {
   const Outcome outcome = run(plan_on("two-rail.xml", "reduce_scatter --bytes 1G --nodes 32 -d bfloat16"));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   for (const char* text : {"reduce_scatter of 1 GiB of bfloat16 among 128 ranks", "predictions", "Bottleneck link",
-                           "mlx5_", "no transport between machines", "at most 64", "needs SENNIT_ROUND_ONCE=0"}) {
+                           "mlx5_", "simpler model", "at most 64", "needs SENNIT_ROUND_ONCE=0"}) {
     EXPECT_THAT(outcome.out, HasSubstr(text));
   }
 }
