@@ -19,7 +19,8 @@ if [[ -n ${SOFT_ROCE_GUEST:-} ]]; then
     wait
     for rank in 0 1; do
       RANK=$rank WORLD_SIZE=2 SENNIT_HOST_ID=$rank SENNIT_TRANSPORTS=verbs SENNIT_VERBS_DEVICES=rxe0 \
-        "$build/bin/sennit" bench all_gather --device host -b 8M -e 8M -n 10 -w 1 &
+        "$build/bin/sennit" bench all_gather --device host -b 8M -e 8M -n 10 -w 1 |
+        awk '$1 == 8388608 { print "sennit all_gather", $1 / $6 }' &
     done
     wait
   done

@@ -97,7 +97,8 @@ std::vector<double> race(const std::vector<std::string>& names, const std::vecto
     std::ranges::fill(output, 0);
     time_calls(contenders[i], input, output, 1);
     require(std::ranges::count(output, names[i] == "stream" ? 2 - rank : 3) == std::ssize(output), "a wrong result.");
-    calls.push_back(std::clamp(static_cast<int>(0.01 / time_calls(contenders[i], input, output, 1)), 1, 1000));
+    calls.push_back(std::clamp(static_cast<int>(0.01 / time_calls(contenders[i], input, output, 1)),
+                               bytes <= 4 << 20 ? 10 : 1, 1000));
   }
   const size_t rounds = calls[0] == 1 && names.back() == "stream" ? 5 : 11;
   std::vector<std::vector<double>> times(names.size());

@@ -12,7 +12,7 @@ namespace {
 // Prices are in bytes on the wire. What a network carries during one hop's latency differs little between TCP and RDMA,
 // so the ranks can choose before they know which they will use.
 constexpr double kHopBytes = 32 << 10, kMessageBytes = 8 << 10;
-constexpr double kFoldShare = 0.06;  // for each byte of a fold's sources
+constexpr double kFoldShare = 0.1;  // for each byte of a fold's sources
 // Beyond it, a link to every peer costs too many connections and buffers.
 constexpr int kMostRanksWithAllWires = 8;
 
