@@ -8,7 +8,7 @@
 namespace sennit::gpu {
 namespace {
 
-bool follows_rings(Algorithm algorithm) { return algorithm == Algorithm::kRing || algorithm == Algorithm::kTree; }
+bool is_routed(Algorithm algorithm) { return algorithm == Algorithm::kRing || algorithm == Algorithm::kTree; }
 
 Operand compile_operand(const sennit::Operand& operand, const sennit::Move& move) {
   const int peer = operand.space == Space::kLink ? operand.peer.base : 0;
@@ -52,7 +52,7 @@ void Programs::add(std::span<const RankGraph> rings, bool routed) {
     const int roots = has_root(collective) || is_point_to_point(collective) ? size : 1;
     for (int a = 0; a < kAlgorithmCount; ++a) {
       const auto algorithm = static_cast<Algorithm>(a);
-      if (follows_rings(algorithm) != routed) continue;
+      if (is_routed(algorithm) != routed) continue;
       for (int root = 0; root < roots && implements(algorithm, collective); ++root) {
         std::vector<Schedule> parts;
         for (size_t i = 0; i < (algorithm == Algorithm::kRing ? rings.size() : 1); ++i) {
