@@ -84,10 +84,10 @@ std::optional<Prediction> Selector::refine(const CallShape& shape, const Choice&
 }
 
 Choice Selector::decide(const CallShape& shape, const Choice* row) const {
-  std::optional<Algorithm> algorithm = agreed_.algorithm;
-  if (algorithm && !implements(*algorithm, shape.collective)) algorithm.reset();
+  Algorithm algorithm = agreed_.algorithm.value_or(Algorithm::kOneShot);
+  const bool is_forced = agreed_.algorithm && implements(algorithm, shape.collective);
   // A row's other fields were measured with its algorithm, and its sizes with its protocol.
-  if (row != nullptr && (algorithm ? row->algorithm != algorithm : !allows(shape, row->algorithm))) row = nullptr;
+  if (row != nullptr && (is_forced ? row->algorithm != algorithm : !allows(shape, row->algorithm))) row = nullptr;
   Choice wish = row != nullptr ? *row : Choice{};
   std::optional<Protocol> protocol;
   if (row != nullptr) {
@@ -100,7 +100,7 @@ Choice Selector::decide(const CallShape& shape, const Choice* row) const {
   std::optional<Prediction> best;
   for (int index = 0; index < kAlgorithmCount; ++index) {
     wish.algorithm = static_cast<Algorithm>(index);
-    if (algorithm ? wish.algorithm != algorithm : !allows(shape, wish.algorithm)) continue;
+    if (is_forced || row != nullptr ? wish.algorithm != algorithm : !allows(shape, wish.algorithm)) continue;
     for (const Protocol usual : protocols_for(wish.algorithm)) {
       wish.protocol = protocol.value_or(usual);
       const std::optional<Prediction> candidate = refine(shape, wish);
