@@ -1,14 +1,16 @@
 add_subdirectory(tuning)
 
-sennit_part(network SOURCES net/negotiation.cc net/network.cc net/rail_choice.cc USES sennit_control sennit_net_transport)
+sennit_part(network
+  SOURCES net/connecting.cc net/negotiation.cc net/network.cc net/rail_choice.cc
+  USES sennit_control sennit_net_transport)
 # It connects links and does not carry their data: size and compile time matter more than speed.
 set_target_properties(sennit_network PROPERTIES UNITY_BUILD ON)
 target_compile_options(sennit_network PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 add_library(sennit SHARED
   api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
-  arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc host_stream.cc issue.cc
-  options.cc planner.cc ring_order.cc table_agreement.cc turns.cc waiter.cc windows.cc
+  arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc hello.cc host_stream.cc
+  issue.cc options.cc planner.cc ring_order.cc table_agreement.cc turns.cc waiter.cc windows.cc
   cuda/admission.cc cuda/attach.cc cuda/attachment.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/launch.cc
   cuda/launcher.cc cuda/long_lists.cc cuda/order.cc cuda/outcome.cc cuda/roster.cc cuda/routing.cc cuda/site.cc cuda/watchdog.cc)
 add_library(sennit::sennit ALIAS sennit)

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "control/net/tree_meeting.h"
+#include "runtime/hello.h"
 #include "runtime/net/network.h"
 #include "runtime/ring_order.h"
 #include "runtime/table_agreement.h"
@@ -18,26 +18,6 @@
 
 namespace sennit {
 namespace {
-
-struct Hello {
-  int32_t version = SENNIT_VERSION;
-  int32_t rank = 0;
-  int32_t size = 0;
-  int32_t pid = 0;
-  int32_t algorithm = 0;  // these three as their settings' choices
-  int32_t protocol = 0;
-  int32_t round_once = 0;
-  bool may_read_processes = false;
-  uint32_t cuda_memory_mib = 0;
-  uint64_t machine = 0;
-  uint64_t kernel = 0;
-  Token process;
-  uint64_t process_token_address = 0;  // for peers to try reading
-  HostShare host;
-  TableNote table;
-  Ticket segment;  // rank 0's, if it is the only machine
-  Outcome outcome;
-};
 
 // Only across machines.
 struct Introduction {
@@ -59,61 +39,6 @@ struct Ready {
 template <class Enum>
 int32_t choice_of(std::optional<Enum> forced) {
   return forced ? static_cast<int32_t>(*forced) + 1 : 0;
-}
-
-void require_same_choice(const Setting& setting, int first, int rank, int other) {
-  if (first == other) return;
-  fail(SENNIT_ERROR_MISMATCH, "rank 0 has {} {}, and rank {} has {}. Set it alike on every rank.", setting.name,
-       choice_name(setting, first), rank, choice_name(setting, other));
-}
-
-void require_agreement(const std::vector<Hello>& hellos) {
-  const Hello& first = hellos[0];
-  std::vector<TableNote> tables;
-  for (int rank = 0; rank < static_cast<int>(hellos.size()); ++rank) {
-    const Hello& hello = hellos[rank];
-    if (hello.version != first.version) {
-      fail(SENNIT_ERROR_MISMATCH, "rank 0 runs Sennit version {}, and rank {} version {}. Use one library everywhere.",
-           first.version, rank, hello.version);
-    }
-    if (hello.rank != rank || hello.size != static_cast<int>(hellos.size())) {
-      fail(SENNIT_ERROR_INVALID_USAGE,
-           "place {} of {} in the all-gather is held by a process that claims rank {} of {}. Give each process a rank "
-           "of its own, and gather in rank order.",
-           rank, hellos.size(), hello.rank, hello.size);
-    }
-    require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
-    require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
-    require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
-    tables.push_back(hello.table);
-  }
-  require_same_table(tables);
-}
-
-// How many ranks take turns on a CPU.
-int ranks_per_cpu(std::span<const HostShare> hosts) {
-  if (!is_crowded(hosts)) return 1;
-  decltype(HostShare::cpus) all;
-  double quota = INFINITY;
-  for (const HostShare& host : hosts) {
-    all |= host.cpus;
-    if (host.cpu_quota != 0) quota = std::min(quota, std::ceil(host.cpu_quota));
-  }
-  const size_t cpus = std::max<size_t>(1, static_cast<size_t>(std::min(quota, static_cast<double>(all.count()))));
-  return std::max(2, static_cast<int>((hosts.size() + cpus - 1) / cpus));
-}
-
-// Reading a known value also catches a pid that means another process in this namespace.
-int probe_reading(const std::vector<Hello>& hellos, uint64_t machine) {
-  for (const Hello& hello : hellos) {
-    if (hello.process == process_token() || hello.machine != machine) continue;
-    Token seen;
-    if (const int error = shm::read_process_memory(hello.pid, hello.process_token_address, &seen, sizeof seen)) {
-      return error;
-    }
-    if (seen != hello.process) return ESRCH;
-  }
-  return 0;
 }
 
 bool all_can_read(const std::vector<Ready>& readies, const Options& options, int rank) {

@@ -45,6 +45,13 @@ TEST_P(Mpi, FollowsCommunicators) { EXPECT_TRUE(succeeded(run_suite("Communicato
 TEST_P(Mpi, KeepsMpisErrorsAndProgress) { EXPECT_TRUE(succeeded(run_suite("Errors.*:Progress.*"))); }
 INSTANTIATE_TEST_SUITE_P(Ranks, Mpi, testing::Range(1, 5), testing::PrintToStringParamName());
 
+TEST(MpiAcrossMachines, IsServedOverTcp) {
+  const std::string on_two_hosts = "sh -c 'SENNIT_HOST_ID=$((OMPI_COMM_WORLD_RANK / 2)) exec \"$@\"' sh ";
+  const Outcome run = shell(kMpirun + ranks_of(3, on_two_hosts + program("Datatypes.*"), "SENNIT_LOG=info"));
+  EXPECT_TRUE(succeeded(run));
+  EXPECT_THAT(run.output, HasSubstr("rank 2 reaches rank 0 by tcp"));
+}
+
 TEST(SlowMpi, PacksMoreThanTwoGibibytes) { EXPECT_TRUE(succeeded(shell(kMpirun + ranks_of(2, program("Huge.*"))))); }
 
 TEST(MpiLog, CountsEachRanksCallsAtFinalize) {

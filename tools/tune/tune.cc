@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/process.h"
 #include "base/settings.h"
 #include "bench/start.h"
 #include "failure.h"
@@ -97,9 +98,13 @@ void tune_as_rank(const Job& job, TuneOptions options) {
     return cases;
   };
 
+  const uint64_t machine = machine_id();
+  const std::vector<uint64_t> machines = job.gather(&machine);
   std::vector<Case> largest_cases;
   job.all_or_none([&] {
     if (team.ranks() == 1) throw usage_error("one rank has nothing to tune. Start two or more.");
+    if (std::ranges::count(machines, machine) < std::ssize(machines))
+      throw usage_error("tables apply only within a machine. Start all ranks on one.");
     for (const sennit::Collective collective : options.collectives)
       largest_cases.push_back(cases_of(collective).back());
     if (job.process() == 0 && !options.is_check) table_to_extend(path, system, forcing.memory());

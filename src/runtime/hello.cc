@@ -1,0 +1,68 @@
+#include "runtime/hello.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/settings.h"
+#include "transport/shm/neighbour.h"
+
+namespace sennit {
+namespace {
+
+void require_same_choice(const Setting& setting, int first, int rank, int other) {
+  if (first == other) return;
+  fail(SENNIT_ERROR_MISMATCH, "rank 0 has {} {}, and rank {} has {}. Set it alike on every rank.", setting.name,
+       choice_name(setting, first), rank, choice_name(setting, other));
+}
+
+}  // namespace
+
+void require_agreement(const std::vector<Hello>& hellos) {
+  const Hello& first = hellos[0];
+  std::vector<TableNote> tables;
+  for (int rank = 0; rank < static_cast<int>(hellos.size()); ++rank) {
+    const Hello& hello = hellos[rank];
+    if (hello.version != first.version) {
+      fail(SENNIT_ERROR_MISMATCH, "rank 0 runs Sennit version {}, and rank {} version {}. Use one library everywhere.",
+           first.version, rank, hello.version);
+    }
+    if (hello.rank != rank || hello.size != static_cast<int>(hellos.size())) {
+      fail(SENNIT_ERROR_INVALID_USAGE,
+           "place {} of {} in the all-gather is held by a process that claims rank {} of {}. Give each process a rank "
+           "of its own, and gather in rank order.",
+           rank, hellos.size(), hello.rank, hello.size);
+    }
+    require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
+    require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
+    require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
+    tables.push_back(hello.table);
+  }
+  require_same_table(tables);
+}
+
+int ranks_per_cpu(std::span<const HostShare> hosts) {
+  if (!is_crowded(hosts)) return 1;
+  decltype(HostShare::cpus) all;
+  double quota = INFINITY;
+  for (const HostShare& host : hosts) {
+    all |= host.cpus;
+    if (host.cpu_quota != 0) quota = std::min(quota, std::ceil(host.cpu_quota));
+  }
+  const size_t cpus = std::max<size_t>(1, static_cast<size_t>(std::min(quota, static_cast<double>(all.count()))));
+  return std::max(2, static_cast<int>((hosts.size() + cpus - 1) / cpus));
+}
+
+// Reading a known value also catches a pid that means another process in this namespace.
+int probe_reading(const std::vector<Hello>& hellos, uint64_t machine) {
+  for (const Hello& hello : hellos) {
+    if (hello.process == process_token() || hello.machine != machine) continue;
+    Token seen;
+    if (const int error = shm::read_process_memory(hello.pid, hello.process_token_address, &seen, sizeof seen)) {
+      return error;
+    }
+    if (seen != hello.process) return ESRCH;
+  }
+  return 0;
+}
+
+}  // namespace sennit
