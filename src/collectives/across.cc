@@ -110,7 +110,7 @@ Schedule in_passes(const Seat& seat, const Pass& pass) {
     pass(c, [&](int machine) {
       const std::vector<int>& ranks = c.machines[machine];
       std::vector<Load> loads;
-      for (int rail = first; rail < std::min<int>(first + c.rails, std::ssize(ranks)); ++rail) {
+      for (int rail = first; rail < std::min(first + c.rails, static_cast<int>(ranks.size())); ++rail) {
         loads.push_back({ranks[rail], rail});
       }
       return loads;

@@ -8,7 +8,7 @@ sennit_part(control
 target_include_directories(sennit_control SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 # Its time goes to system calls: size and compile time matter more than speed.
 set_target_properties(sennit_control PROPERTIES UNITY_BUILD ON)
-target_compile_options(sennit_control PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(sennit_control PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # Only its headers: the library is loaded under a launcher that has it.
 find_path(PMIX_INCLUDE_DIR pmix.h PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/pmix2/include)

@@ -5,7 +5,7 @@ sennit_part(network
   USES sennit_control sennit_net_transport)
 # It connects links and does not carry their data: size and compile time matter more than speed.
 set_target_properties(sennit_network PROPERTIES UNITY_BUILD ON)
-target_compile_options(sennit_network PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(sennit_network PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_library(sennit SHARED
   api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
@@ -22,3 +22,12 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(sennit PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete,-z,defs LINKER:-Bsymbolic-functions)
 set_target_properties(sennit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
 sennit_precompile(sennit <algorithm> <condition_variable> <fmt/core.h> <functional> <list> <thread> <unordered_map>)
+
+# These are off the path of a warm call, so merging them changes nothing on it.
+if(NOT SENNIT_SANITIZE AND NOT DEFINED CACHE{CMAKE_UNITY_BUILD})
+  set_target_properties(sennit PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(api_init.cc diagnosis.cc formation.cc hello.cc options.cc ring_order.cc table_agreement.cc
+                              windows.cc PROPERTIES UNITY_GROUP set_up)
+  set_source_files_properties(cuda/attach.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/outcome.cc cuda/routing.cc
+                              cuda/site.cc cuda/watchdog.cc PROPERTIES UNITY_GROUP cuda_set_up)
+endif()

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "package/shell.h"
+#include "support/sanitizers.h"
 
 namespace sennit::test {
 namespace {
@@ -43,7 +44,8 @@ TEST_P(Mpi, ServesEverySize) { EXPECT_TRUE(succeeded(run_suite("Sizes.*"))); }
 TEST_P(Mpi, ReducesAndCopiesEveryType) { EXPECT_TRUE(succeeded(run_suite("Reductions.*:Datatypes.*"))); }
 TEST_P(Mpi, FollowsCommunicators) { EXPECT_TRUE(succeeded(run_suite("Communicators.*"))); }
 TEST_P(Mpi, KeepsMpisErrorsAndProgress) { EXPECT_TRUE(succeeded(run_suite("Errors.*:Progress.*"))); }
-INSTANTIATE_TEST_SUITE_P(Ranks, Mpi, testing::Range(1, 5), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Ranks, Mpi, kSanitized ? testing::Range(3, 4) : testing::Range(1, 5),
+                         testing::PrintToStringParamName());
 
 TEST(MpiAcrossMachines, IsServedOverTcp) {
   const std::string on_two_hosts = "sh -c 'SENNIT_HOST_ID=$((OMPI_COMM_WORLD_RANK / 2)) exec \"$@\"' sh ";

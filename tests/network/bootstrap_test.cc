@@ -188,10 +188,10 @@ TEST_F(Bootstrap, OpenMpiAndMpichPassTheRootAndTheSecretWithNoVariableSet) {
   for (const std::string& launcher :
        {"mpirun.openmpi --allow-run-as-root --bind-to none --mca plm_rsh_agent " + agent + " --host 10.0.0.1,10.0.0.2",
         "mpiexec.hydra -iface eth0 -launcher rsh -launcher-exec " + agent + " -hosts 10.0.0.1,10.0.0.2"}) {
-    cluster.run(0, "chmod +x " + agent + "; log=$(SENNIT_LOG=info timeout 60 " + launcher +
-                       " -n 2 " SENNIT_COMMAND
-                       " bench all_reduce --device host -b 1K -e 1K 2>&1) || { echo \"$log\"; exit 1; }\n"
-                       "echo \"$log\" | grep 'reaches rank 1 by tcp'");
+    cluster.run(0, fmt::format("chmod +x {}; log=$(SENNIT_LOG=info timeout 60 {} -n 2 " SENNIT_COMMAND
+                               " bench all_reduce --device host -b 1K -e 1K 2>&1) || {{ echo \"$log\"; exit 1; }}\n"
+                               "echo \"$log\" | grep 'reaches rank 1 by tcp'",
+                               agent, launcher));
   }
   std::remove(agent.c_str());
 }

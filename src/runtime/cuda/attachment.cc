@@ -156,7 +156,7 @@ void Attachment::lay_routes() {
   std::vector<RankGraph> rings{graph_};
   if (!spans_machines()) {
     // A ring beyond the blocks would only take turns with the others.
-    const Routing routing = Routing::of(cards, std::min<int>(most_rings(size, layout), agreed_.channels));
+    const Routing routing = Routing::of(cards, std::min(most_rings(size, layout), static_cast<int>(agreed_.channels)));
     if (rank == 0 && size > 1) log(LogLevel::kInfo, "GPU rings over ranks:{}.", routing.describe());
     rings = routing.rings;
     selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);

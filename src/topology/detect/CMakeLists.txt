@@ -7,4 +7,4 @@ sennit_part(detect
   USES sennit_topology_files ${CMAKE_DL_LIBS})
 target_include_directories(sennit_detect SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR} ${VERBS_INCLUDE_DIR})
 # It runs once, and its time goes to system calls: size and compile time matter more than speed.
-target_compile_options(sennit_detect PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(sennit_detect PRIVATE $<$<CONFIG:Release>:-O1>)

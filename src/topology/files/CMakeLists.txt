@@ -7,4 +7,4 @@ sennit_part(topology_files
   USES sennit_topology)
 target_link_libraries(sennit_topology_files PRIVATE pugixml::static nlohmann_json::nlohmann_json)
 # A file is read once, in about a millisecond: size and compile time matter more than speed.
-target_compile_options(sennit_topology_files PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(sennit_topology_files PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -19,7 +19,7 @@ sennit_transport_memory part_of(sennit_transport_memory whole, size_t offset, si
 class Connection {
  public:
   // `socket` is for a transport that uses one.
-  Connection(const Transport& transport, int device, Descriptor socket, std::string route);
+  Connection(const Transport& of_transport, int on_device, Descriptor socket, std::string for_people);
   ~Connection();
   Connection(const Connection&) = delete;
 

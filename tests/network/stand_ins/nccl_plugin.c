@@ -75,7 +75,7 @@ static int get_properties(int device, char* properties) {
   const char* name = "stand-in";
   const int kinds = 3, offload = device == 0;
   memset(properties, 0, 128);
-  memcpy(properties, &name, sizeof name);
+  *(const char**)properties = name;
   memcpy(properties + 24, &kinds, sizeof kinds);
   memcpy(properties + 56, &offload, sizeof offload);
   return 0;

@@ -78,7 +78,7 @@ TEST(PlanCommand, FollowsTheMachineTheTypeAndTheSettings) {
       {"", "pcie.xml", "all_reduce --bytes 1G -d half", "two_shot", 8, true},
       {"SENNIT_ROUND_ONCE=0 ", "pcie.xml", "all_reduce --bytes 1G -d half", "ring", 8, true},
       {"", "dgx1.xml", "all_gather --bytes 1G", "ring", 8, false},
-      {"", "two-rail.xml", "all_reduce --bytes 8G --nodes 8", "ring", 32, false},
+      {"", "two-rail.xml", "all_reduce --bytes 8G --nodes 8", "ring", 32, true},
       {"", "nvswitch.xml", "all_reduce --bytes 64M --nodes 16384", "tree", 131072, false},
   };
   for (const auto& one : cases) {

@@ -15,6 +15,6 @@ target_include_directories(sennit_arithmetic SYSTEM PRIVATE ${SENNIT_HIGHWAY_INC
 target_compile_options(sennit_arithmetic PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
 if(SENNIT_SANITIZE)
   # These checks keep every vector temporary in memory and triple the compile time. Accesses to arrays stay checked.
-  target_compile_options(sennit_arithmetic PRIVATE -fno-sanitize-address-use-after-scope
+  target_compile_options(sennit_arithmetic PRIVATE -O1 -fno-sanitize-address-use-after-scope
                                                    -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
 endif()
