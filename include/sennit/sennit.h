@@ -2,7 +2,7 @@
  *
  * Errors   Every call returns a status, and sennit_last_error() explains the latest failure. A call refused with
  *          INVALID_ARGUMENT, INVALID_USAGE or UNSUPPORTED wrote nothing and leaves its communicator usable. A failure
- *          once a call has started is sticky: all ranks' later calls fail, and only freeing remains.
+ *          once a call has started is sticky: all ranks' later calls fail, and it remains to shrink or free it.
  * Order    All ranks issue a communicator's collectives in one order, each either on CUDA streams or on the host. Its
  *          CUDA calls run in the order of issue, whatever their streams, and so do its host calls. A CUDA call is
  *          issued once the earlier host calls have ended; a host call does not wait for kernels.
@@ -21,7 +21,7 @@
 #include <stdint.h>
 
 #define SENNIT_VERSION_MAJOR 0
-#define SENNIT_VERSION_MINOR 1
+#define SENNIT_VERSION_MINOR 2
 #define SENNIT_VERSION_PATCH 0
 #define SENNIT_VERSION (SENNIT_VERSION_MAJOR * 10000 + SENNIT_VERSION_MINOR * 100 + SENNIT_VERSION_PATCH)
 
@@ -153,10 +153,15 @@ typedef struct sennit_config {
   const char* protocol;   /* as SENNIT_PROTOCOL */
   sennit_idle_fn idle;
   void* idle_user_data;
+  int32_t reproducible; /* 1: as SENNIT_REPRODUCIBLE=1 */
+  /* 1: sennit_comm_init_rank and sennit_comm_init_env return SUCCESS at once, and the communicator forms on a thread of
+   * its own. sennit_comm_status gives IN_PROGRESS meanwhile, interrupt and abort end it, and other calls wait for it.
+   * The handle must be freed even if it fails. */
+  int32_t nonblocking;
 } sennit_config;
 
 static inline sennit_config sennit_default_config(void) {
-  sennit_config config = {sizeof(sennit_config), NULL, 0, NULL, NULL, NULL, NULL};
+  sennit_config config = {sizeof(sennit_config), NULL, 0, NULL, NULL, NULL, NULL, 0, 0};
   return config;
 }
 
@@ -186,13 +191,29 @@ SENNIT_API sennit_status sennit_comm_init_all(sennit_comm* comms, int size, cons
 SENNIT_API sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_comm* child,
                                            const sennit_config* config);
 
+/* Collective over the ranks that go on, also after a failure; not in a group. They agree on who is left, and form a
+ * communicator in their old order. Left out are the ranks that any caller lists in `excluded`, which need not call;
+ * those that died or freed `comm`; those that are stopped or cut off; and those that do not call within the timeout.
+ * REMOTE for a rank that is left out itself (docs/failures.md). A NULL config inherits. `comm` is still to be freed. */
+SENNIT_API sennit_status sennit_comm_shrink(sennit_comm comm, const int* excluded, int excluded_count,
+                                            sennit_comm* smaller, const sennit_config* config);
+/* Collective; not in a group. Forms a communicator of `size` ranks in which those of `comm` keep their numbers.
+ * Newcomers take the rest, through sennit_comm_init_rank with the same fresh id. One rank of `comm` is enough to pass
+ * the id, and the others may pass NULL. A NULL config inherits. `comm` stays usable. */
+SENNIT_API sennit_status sennit_comm_grow(sennit_comm comm, int size, const sennit_unique_id* id, sennit_comm* larger,
+                                          const sennit_config* config);
+/* The number that `rank` had in the communicator that `comm` was split, shrunk or grown from. -1 if it was not in that
+ * one, or there is none. Any thread, any time. */
+SENNIT_API sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int* parent_rank);
+
 /* Collective, and optional: puts this rank on a CUDA device and connects it to all others. Otherwise a rank takes the
  * device of its first CUDA call's stream, and a call waits until the peers that it is the first to need have made
  * theirs. A rank stays on its device. Inside a group it takes effect at the group's end. */
 SENNIT_API sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device);
 
 /* Finishes this rank's queued calls and frees the communicator with its windows and operations. It does not wait for
- * peers to do the same. NULL is allowed. */
+ * peers to do the same. MISMATCH, once it is freed, if a peer has left without making this rank's last collectives.
+ * NULL is allowed. */
 SENNIT_API sennit_status sennit_comm_destroy(sennit_comm comm);
 /* Makes every rank's waiting and later calls return ABORTED; the handle stays valid. Any thread, any time. */
 SENNIT_API sennit_status sennit_comm_interrupt(sennit_comm comm);
@@ -200,11 +221,34 @@ SENNIT_API sennit_status sennit_comm_interrupt(sennit_comm comm);
  * call may start afterwards. NULL is allowed. */
 SENNIT_API sennit_status sennit_comm_abort(sennit_comm comm);
 
-/* These three: any thread, any time. */
+/* These four: any thread, any time. */
 SENNIT_API sennit_status sennit_comm_rank(sennit_comm comm, int* rank);
 SENNIT_API sennit_status sennit_comm_size(sennit_comm comm, int* size);
 /* The communicator's sticky failure; else REMOTE if a rank has ended without freeing it; else SUCCESS. */
 SENNIT_API sennit_status sennit_comm_status(sennit_comm comm);
+/* The ranks that sennit_comm_status blames, ascending. Stores up to `capacity` of them, and how many there are. */
+SENNIT_API sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacity, int* count);
+
+/* This rank's later collectives carry `tag`, at first 0, and all ranks' tags must agree. With a step or a layer number
+ * as the tag, a skipped call shows at once, even among calls that look alike. */
+SENNIT_API sennit_status sennit_comm_set_tag(sennit_comm comm, uint64_t tag);
+
+/* This rank's totals since the communicator formed. A replay of a CUDA graph does not count. */
+typedef struct sennit_counters {
+  size_t struct_size;
+  uint64_t collectives;
+  uint64_t collective_bytes; /* of the input or the output, whichever is larger */
+  uint64_t sends;
+  uint64_t sent_bytes;
+  uint64_t receives;
+  uint64_t received_bytes;
+  double seconds_waiting; /* for peers, in waits of more than some microseconds; sampled for kernels */
+} sennit_counters;
+/* Any thread, any time. */
+SENNIT_API sennit_status sennit_comm_get_counters(sennit_comm comm, sennit_counters* counters);
+/* The counters of all this process's communicators, in Prometheus's text format. As snprintf, it stores what fits with
+ * a terminator, and gives the whole length without one. Any thread. */
+SENNIT_API sennit_status sennit_metrics_text(char* text, size_t capacity, size_t* length);
 
 typedef struct sennit_comm_info {
   size_t struct_size;

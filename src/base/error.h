@@ -11,11 +11,15 @@ namespace sennit {
 
 class Error : public std::runtime_error {
  public:
-  Error(sennit_status status, const std::string& text) : std::runtime_error(text), status_(status) {}
+  Error(sennit_status status, const std::string& text, std::vector<int> culprits = {})
+      : std::runtime_error(text), status_(status), culprits_(std::move(culprits)) {}
   sennit_status status() const { return status_; }
+  // The ranks at fault, ascending, where that is known.
+  const std::vector<int>& culprits() const { return culprits_; }
 
  private:
   sennit_status status_;
+  std::vector<int> culprits_;
 };
 
 // Arguments go by value, so that a check on a hot path does not force its operands into memory.

@@ -46,6 +46,14 @@ inline constexpr Setting kCheckPointersSetting{
 inline constexpr Setting kRoundOnceSetting{
     "SENNIT_ROUND_ONCE", "0|1", "1",
     "0 lets 8- and 16-bit floats use quicker algorithms that round at each hop. The same on all ranks."};
+inline constexpr Setting kReproducibleSetting{
+    "SENNIT_REPRODUCIBLE", "0|1", "0",
+    "1 makes a reduction's bits depend only on the inputs and the rank count. The same on all ranks."};
+inline constexpr Setting kRecorderDirSetting{
+    "SENNIT_RECORDER_DIR", "path", "",
+    "Where a failed rank saves its latest calls: by default `sennit-UID` in the temporary folder, or `none`."};
+inline constexpr Setting kTraceDirSetting{"SENNIT_TRACE_DIR", "path", "",
+                                          "Each process writes a Chrome trace of its calls there."};
 inline constexpr Setting kTopoFileSetting{
     "SENNIT_TOPO_FILE", "path", "", "A topology file to lay over what is detected. Without it, NCCL_TOPO_FILE serves."};
 inline constexpr Setting kTuningFileSetting{"SENNIT_TUNING_FILE", "path", "",

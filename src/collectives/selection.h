@@ -22,6 +22,7 @@ class Selection {
     std::optional<Algorithm> algorithm{};  // these two override the model and the table
     std::optional<Protocol> protocol{};
     bool round_once = true;
+    bool reproducible = false;
     Tuning tuning{};
     bool checks_pointers = false;           // may differ by rank; the fast path does not check them
     std::optional<NetworkModel> network{};  // if the ranks are on several machines

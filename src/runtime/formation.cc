@@ -139,6 +139,7 @@ class Formation {
     hello_.algorithm = choice_of(options.algorithm);
     hello_.protocol = choice_of(options.protocol);
     hello_.round_once = options.round_once ? 1 : 0;
+    hello_.reproducible = options.reproducible ? 1 : 0;
     hello_.may_read_processes = options.may_read_processes;
     hello_.cuda_memory_mib = options.cuda_memory_mib;
     hello_.machine = parent_ == nullptr            ? machine_id()
@@ -238,6 +239,7 @@ class Formation {
                      .algorithm = options.algorithm,
                      .protocol = options.protocol,
                      .round_once = options.round_once,
+                     .reproducible = options.reproducible,
                      .checks_pointers = options.check_pointers,
                      .network = spans_machines() ? std::optional(NetworkModel::of(graph())) : std::nullopt};
     return may_read ? probe_reading(hellos_, hello_.machine) : 0;

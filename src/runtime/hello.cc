@@ -35,6 +35,7 @@ void require_agreement(const std::vector<Hello>& hellos) {
     require_same_choice(kAlgorithmSetting, first.algorithm, rank, hello.algorithm);
     require_same_choice(kProtocolSetting, first.protocol, rank, hello.protocol);
     require_same_choice(kRoundOnceSetting, first.round_once, rank, hello.round_once);
+    require_same_choice(kReproducibleSetting, first.reproducible, rank, hello.reproducible);
     tables.push_back(hello.table);
   }
   require_same_table(tables);

@@ -13,9 +13,10 @@ struct Hello {
   int32_t rank = 0;
   int32_t size = 0;
   int32_t pid = 0;
-  int32_t algorithm = 0;  // these three as their settings' choices
+  int32_t algorithm = 0;  // these four as their settings' choices
   int32_t protocol = 0;
   int32_t round_once = 0;
+  int32_t reproducible = 0;
   bool may_read_processes = false;
   uint32_t cuda_memory_mib = 0;
   uint64_t machine = 0;

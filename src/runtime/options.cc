@@ -67,6 +67,8 @@ Options Options::read(const sennit_config* config) {
           .cuda_graph_mixing = read_choice(kCudaGraphMixingSetting) == 1,
           .check_pointers = read_choice(kCheckPointersSetting) == 1,
           .round_once = read_choice(kRoundOnceSetting) == 1,
+          .reproducible = read_choice(kReproducibleSetting, given.reproducible != 0 ? "1" : nullptr) == 1,
+          .nonblocking = given.nonblocking != 0,
           .table = table_path ? std::make_shared<tuning::Table>(tuning::read_table(table_path, table_name)) : nullptr,
           .table_name = table_name};
 }

@@ -30,7 +30,9 @@ struct Options {
   std::optional<bool> gpu_direct;
   bool cuda_graph_mixing = true;
   bool check_pointers = false;
-  bool round_once = true;                      // 8- and 16-bit floats keep to the algorithms that do
+  bool round_once = true;  // 8- and 16-bit floats keep to the algorithms that do
+  bool reproducible = false;
+  bool nonblocking = false;
   std::shared_ptr<const tuning::Table> table;  // null if there is none
   std::string table_name;                      // for messages
   Tuning gpu_tuning{};                         // settled while the communicator forms; empty without a table

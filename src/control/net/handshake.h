@@ -31,7 +31,7 @@ struct Credentials {
 
 struct Versions {
   // Rises with any change to what ranks send each other, the schedules and their selection included.
-  static constexpr uint32_t kProtocol = 1;
+  static constexpr uint32_t kProtocol = 2;
 
   std::string text() const;
   bool operator==(const Versions&) const = default;
