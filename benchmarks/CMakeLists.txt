@@ -11,6 +11,11 @@ target_link_libraries(graphs_benchmark PRIVATE sennit_topology_files benchmark::
 target_compile_definitions(graphs_benchmark PRIVATE SENNIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/topology/fixtures")
 target_compile_options(graphs_benchmark PRIVATE -O0)  # all that it times is in the library
 
+find_package(GTest REQUIRED)
+add_executable(recovery_benchmark recovery_benchmark.cc)
+target_link_libraries(recovery_benchmark PRIVATE sennit_base sennit_test_cluster sennit_test_support GTest::gtest_main)
+target_compile_options(recovery_benchmark PRIVATE -O0)
+
 if(TARGET sennit_cuda)
   add_executable(gpu_benchmark gpu/empty_kernel.cu gpu/installed_nccl.cc gpu/main.cc gpu/race.cc gpu/rig.cc)
   target_include_directories(gpu_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tools)

@@ -13,6 +13,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_executable(all_reduce all_reduce.c)
 target_link_libraries(all_reduce PRIVATE sennit::sennit)
 
+add_executable(elastic elastic.c)
+target_link_libraries(elastic PRIVATE sennit::sennit)
+
 add_executable(overlap overlap.cc)
 target_link_libraries(overlap PRIVATE sennit::sennit)
 target_compile_features(overlap PRIVATE cxx_std_20)

@@ -25,6 +25,9 @@ struct Subcommand {
   std::function<int(const std::vector<std::string>&)> run;
 };
 
+Subcommand status_command();
+Subcommand diagnose_command();
+Subcommand trace_command();
 Subcommand topo_command();
 Subcommand plan_command();
 Subcommand tune_command();

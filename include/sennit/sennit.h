@@ -192,7 +192,7 @@ SENNIT_API sennit_status sennit_comm_split(sennit_comm comm, int color, int key,
                                            const sennit_config* config);
 
 /* Collective over the ranks that go on, also after a failure; not in a group. They agree on who is left, and form a
- * communicator in their old order. Left out are the ranks that any caller lists in `excluded`, which need not call;
+ * communicator in their old order. Left out are the ranks in `excluded`, which all list alike and which need not call;
  * those that died or freed `comm`; those that are stopped or cut off; and those that do not call within the timeout.
  * REMOTE for a rank that is left out itself (docs/failures.md). A NULL config inherits. `comm` is still to be freed. */
 SENNIT_API sennit_status sennit_comm_shrink(sennit_comm comm, const int* excluded, int excluded_count,
@@ -212,7 +212,7 @@ SENNIT_API sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int
 SENNIT_API sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device);
 
 /* Finishes this rank's queued calls and frees the communicator with its windows and operations. It does not wait for
- * peers to do the same. MISMATCH, once it is freed, if a peer has left without making this rank's last collectives.
+ * peers to do the same. MISMATCH, once it is freed, if a peer has left after other collectives than this rank's.
  * NULL is allowed. */
 SENNIT_API sennit_status sennit_comm_destroy(sennit_comm comm);
 /* Makes every rank's waiting and later calls return ABORTED; the handle stays valid. Any thread, any time. */

@@ -14,6 +14,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 struct CUstream_st;  // what a cudaStream_t points to
 
@@ -150,6 +151,14 @@ class Communicator {
   Communicator split(int color, int key, const sennit_config* config = nullptr) {
     return create([&](sennit_comm* child) { return sennit_comm_split(get(), color, key, child, config); });
   }
+  // Of the ranks that are left. It also works after a failure.
+  Communicator shrink(std::span<const int> excluded = {}, const sennit_config* config = nullptr) {
+    const auto count = static_cast<int>(excluded.size());
+    return create([&](sennit_comm* child) { return sennit_comm_shrink(get(), excluded.data(), count, child, config); });
+  }
+  Communicator grow(int size, const sennit_unique_id* id, const sennit_config* config = nullptr) {
+    return create([&](sennit_comm* child) { return sennit_comm_grow(get(), size, id, child, config); });
+  }
 
   sennit_comm get() const noexcept { return comm_.get(); }
   int rank() const { return query(sennit_comm_rank); }
@@ -157,6 +166,14 @@ class Communicator {
   void attach_cuda(int device) { check(sennit_comm_attach_cuda(get(), device)); }
   // Throws the communicator's failure, if it has one.
   void check_status() const { check(sennit_comm_status(get())); }
+  std::vector<int> culprits() const {
+    std::vector<int> ranks(size());
+    int count = 0;
+    check(sennit_comm_get_culprits(get(), ranks.data(), size(), &count));
+    ranks.resize(count);
+    return ranks;
+  }
+  void set_tag(uint64_t tag) { check(sennit_comm_set_tag(get(), tag)); }
 
   template <class In, class Out>
   void all_reduce(const In& input, Out&& output, sennit_op op, sennit_stream stream = SENNIT_BLOCKING) {

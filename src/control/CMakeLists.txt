@@ -1,7 +1,7 @@
 find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
 find_library(SODIUM_LIBRARY NAMES libsodium.a sodium REQUIRED)
 sennit_part(control
-  SOURCES board.cc launcher.cc lifeline.cc meeting.cc offer.cc rank_claim.cc socket.cc
+  SOURCES board.cc launcher.cc lifeline.cc meeting.cc offer.cc rank_claim.cc socket.cc vigilance.cc
           net/address.cc net/dial.cc net/frame.cc net/handshake.cc net/herald.cc net/launched.cc net/launcher_channel.cc
           net/line.cc net/rendezvous.cc net/root.cc net/station.cc net/tree_meeting.cc
   USES sennit_base ${SODIUM_LIBRARY})

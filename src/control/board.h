@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -12,34 +13,42 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "control/lifeline.h"
+#include "control/published.h"
+#include "control/standing.h"
 
 namespace sennit {
-
-// A call as the recorder keeps it. Sequence numbers start at 1.
-struct RecordedCall {
-  uint64_t kind;
-  uint64_t bytes;
-  auto operator<=>(const RecordedCall&) const = default;
-};
 
 class Board {
  public:
   static constexpr uint64_t kHistory = 128;  // more than a sender can run ahead of its receiver
 
-  // Each part has one writer, its rank, except that a waker clears `asleep`.
+  static constexpr uint64_t kTransferHistory = 32;
+  static constexpr int kMostRanks = 1024;
+  static constexpr double kSecondsBetweenPulses = 0.2;
+
+  // Each part has one writer, its rank, except that a waker clears `asleep`, and that `succession` is contested.
   struct Entry {
     alignas(128) std::atomic<uint32_t> asleep;
     alignas(128) std::atomic<bool> yielding;
     alignas(128) std::atomic<uint32_t> borrowing;
-    std::atomic<uint64_t> latest_call;
-    // `sequence` is 0 while the other two change.
+    std::atomic<uint64_t> latest_call, latest_transfer, waited_nanoseconds;
+    struct Count {
+      std::atomic<uint64_t> calls, bytes;
+    } counts[14];  // by the lowest byte of a call's kind
+    // `sequence` is 0 while the others change.
     struct alignas(32) Record {
-      std::atomic<uint64_t> sequence, kind, bytes;
-    } history[kHistory];
+      std::atomic<uint64_t> sequence, kind, bytes, tag;
+    } history[kHistory], transfers[kTransferHistory];
     alignas(128) LifelineMemory lifeline;
-    std::atomic<bool> left;
+    std::atomic<bool> left, has_successor;
     int32_t pid;
-    char failure_text[1024];  // complete before `failure` names this rank
+    std::atomic<double> pulse;         // when its process was last seen to run
+    std::atomic<uint64_t> succession;  // see Muster::confirm()
+    Published<Stall> stall;
+    Published<Elsewhere> elsewhere;
+    // These two are complete before `failure` names this rank.
+    char failure_text[1024];
+    uint8_t culprits[kMostRanks / 8];
   };
 
   static size_t bytes_for(int size) { return sizeof(Header) + size * sizeof(Entry); }
@@ -56,19 +65,35 @@ class Board {
   // "rank 2 (node-b, pid 4411)"
   std::string describe(int rank) const;
 
-  // Returns the call's sequence number.
-  uint64_t record(const RecordedCall& call) {
-    const uint64_t sequence = own_->latest_call.load(std::memory_order_relaxed) + 1;
-    write(*own_, sequence, call);
-    own_->latest_call.store(sequence, std::memory_order_release);
-    return sequence;
+  // "node-b, pid 4411"
+  std::string whereabouts(int rank) const;
+
+  // These two return the call's number. `bytes` is what it counts for.
+  uint64_t record(const RecordedCall& call, uint64_t bytes) {
+    return append(own_->history, own_->latest_call, call, bytes);
+  }
+  uint64_t record_transfer(const RecordedCall& call, uint64_t bytes) {
+    return append(own_->transfers, own_->latest_transfer, call, bytes);
   }
   // Empty if the rank has not made that call yet, or has forgotten it.
   std::optional<RecordedCall> recorded(int rank, uint64_t sequence) const;
+  // What this rank remembers, the newest first.
+  std::vector<NumberedCall> own_calls() const { return remembered(own_->history, own_->latest_call); }
+  std::vector<NumberedCall> own_transfers() const { return remembered(own_->transfers, own_->latest_transfer); }
 
-  // News of a remote rank, from one thread. They do nothing for a rank on this machine.
+  // Any thread. After a failure the stall stays as it was, for the record.
+  void note_stall(const Stall& stall);
+  void note_waiting(double seconds) const {
+    own_->waited_nanoseconds.fetch_add(static_cast<uint64_t>(seconds * 1e9), std::memory_order_relaxed);
+  }
+  // What was heard of a remote rank keeps its condition only for a moment.
+  Standing standing(int rank) const;
+  std::vector<Standing> standings() const;
+
+  // News of a remote rank: the first from one thread, the rest from any. They do nothing for a rank on this machine.
   void mirror_call(int rank, uint64_t sequence, const RecordedCall& call) const;
-  void mirror_latest_call(int rank, uint64_t sequence) const;
+  void mirror_standing(int rank, const Standing& standing);
+  void mirror_silence(int rank, Condition condition);
   void mirror_leaving(int rank) const;
   void mirror_death(int rank) const;
 
@@ -92,13 +117,34 @@ class Board {
     std::atomic<uint32_t> failure;  // the rank above the status's byte
   };
 
-  static void write(Entry& entry, uint64_t sequence, const RecordedCall& call) {
-    Entry::Record& slot = entry.history[sequence % kHistory];
+  struct Heard {
+    Standing standing;
+    double at = 0;
+  };
+
+  static void write(Entry::Record& slot, uint64_t sequence, const RecordedCall& call) {
     slot.sequence.store(0, std::memory_order_relaxed);
     slot.kind.store(call.kind, std::memory_order_release);
     slot.bytes.store(call.bytes, std::memory_order_release);
+    slot.tag.store(call.tag, std::memory_order_release);
     slot.sequence.store(sequence, std::memory_order_release);
   }
+  template <size_t kLength>
+  uint64_t append(Entry::Record (&ring)[kLength], std::atomic<uint64_t>& latest, const RecordedCall& call,
+                  uint64_t bytes) {
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    Entry::Count& count = own_->counts[call.kind & 0xff];
+    count.calls.store(count.calls.load(kRelaxed) + 1, kRelaxed);
+    count.bytes.store(count.bytes.load(kRelaxed) + bytes, kRelaxed);
+    const uint64_t sequence = latest.load(kRelaxed) + 1;
+    write(ring[sequence % kLength], sequence, call);
+    latest.store(sequence, std::memory_order_release);
+    return sequence;
+  }
+  static std::optional<RecordedCall> read(std::span<const Entry::Record> ring, uint64_t sequence);
+  static NumberedCall newest(std::span<const Entry::Record> ring, const std::atomic<uint64_t>& latest);
+  static std::vector<NumberedCall> remembered(std::span<const Entry::Record> ring, uint64_t latest);
+  Standing standing_here(const Entry& entry) const;
   Error failure_seen_by(int rank) const;
   void wake_all() const;
 
@@ -107,11 +153,13 @@ class Board {
   Entry* own_;
   int rank_;
   int size_;
-  std::mutex publishing_;
+  std::mutex publishing_, stalling_;
   std::function<void()> failure_listener_;
   std::vector<std::string> hosts_;  // by rank, and empty for this machine
   Mapping heard_memory_;
   Entry* heard_ = nullptr;
+  mutable std::mutex hearing_;
+  std::map<int, Heard> heard_standings_;
   Lifeline lifeline_;
 };
 

@@ -13,6 +13,7 @@
 #include "base/wait.h"
 #include "control/net/tree_meeting.h"
 #include "control/socket.h"
+#include "control/vigilance.h"
 
 namespace sennit {
 
@@ -55,7 +56,7 @@ sennit_status status_of_loss(double deadline) {
   return now_seconds() < deadline ? SENNIT_ERROR_REMOTE : SENNIT_ERROR_TIMEOUT;
 }
 
-void pause_briefly() { usleep(1000); }
+void pause_briefly() { pause_for(0.001); }
 
 }  // namespace
 

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/wait.h"
+#include "control/vigilance.h"
 
 namespace sennit {
 namespace {
@@ -105,7 +106,8 @@ Descriptor try_accept(const Descriptor& listener) {
 int peer_pid(const Descriptor& socket) { return credentials_of(socket).pid; }
 
 int milliseconds_until(double deadline) {
-  return static_cast<int>(std::ceil(std::clamp(deadline - now_seconds(), 0.0, 60.0) * 1e3));
+  const double longest = std::min(Vigilance::heed(), 60.0);
+  return static_cast<int>(std::ceil(std::clamp(deadline - now_seconds(), 0.0, longest) * 1e3));
 }
 
 bool wait_readable(const Descriptor& socket, double deadline) { return wait_for(socket, POLLIN, deadline); }

@@ -17,7 +17,7 @@ Descriptor try_accept(const Descriptor& listener);
 // As this process's namespace numbers it; 0 if it is outside.
 int peer_pid(const Descriptor& socket);
 
-// A deadline, as the timeout of one poll().
+// A deadline, as the timeout of one poll(). It heeds the thread's Vigilance, and so may throw, or give less.
 int milliseconds_until(double deadline);
 // False at the deadline.
 bool wait_readable(const Descriptor& socket, double deadline);

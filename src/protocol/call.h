@@ -37,8 +37,8 @@ constexpr bool has_root(Collective c) {
 }
 
 // Set-up runs all-gathers of its own, which must not match the caller's.
-enum class Purpose : uint8_t { kCaller, kSplit, kRegister, kAttach };
-inline constexpr const char* kPurposeNames[] = {"", "comm_split", "window_register", "comm_attach_cuda"};
+enum class Purpose : uint8_t { kCaller, kSplit, kRegister, kAttach, kGrow };
+inline constexpr const char* kPurposeNames[] = {"", "comm_split", "window_register", "comm_attach_cuda", "comm_grow"};
 constexpr const char* name_of(Purpose purpose) { return kPurposeNames[static_cast<int>(purpose)]; }
 
 // Equal on all ranks of a correct program. Collectives that only copy sign bytes, and leave type and op at defaults.
@@ -56,14 +56,14 @@ struct CallShape {
   // Everything but `bytes`, as one word.
   constexpr uint64_t kind() const {
     return static_cast<uint64_t>(collective) | static_cast<uint64_t>(uneven) << 8 |
-           static_cast<uint64_t>(purpose) << 9 | static_cast<uint64_t>(on_gpu) << 11 |
+           static_cast<uint64_t>(purpose) << 9 | static_cast<uint64_t>(on_gpu) << 12 |
            static_cast<uint64_t>(type) << 16 | static_cast<uint64_t>(op) << 24 | static_cast<uint64_t>(root) << 32;
   }
   static constexpr CallShape from_kind(uint64_t kind, uint64_t bytes) {
     return {static_cast<Collective>(kind & 0xff), (kind >> 8 & 1) != 0,
             static_cast<Type>(kind >> 16 & 0xff), static_cast<Op>(kind >> 24 & 0xff),
             static_cast<int32_t>(kind >> 32),     bytes,
-            static_cast<Purpose>(kind >> 9 & 3),  (kind >> 11 & 1) != 0};
+            static_cast<Purpose>(kind >> 9 & 7),  (kind >> 12 & 1) != 0};
   }
   bool operator==(const CallShape&) const = default;
 };
@@ -79,5 +79,8 @@ constexpr uint64_t scramble(uint64_t value, uint64_t odd_factor = 0x9e3779b97f4a
 constexpr uint64_t signature_of(uint64_t sequence, const CallShape& shape) {
   return scramble(sequence) + scramble(shape.kind(), 0xc2b2ae3d27d4eb4f) + scramble(shape.bytes, 0xd6e8feb86659fd93);
 }
+
+// What a caller's tag adds to that: nothing for 0.
+constexpr uint64_t signature_of_tag(uint64_t tag) { return scramble(tag, 0xff51afd7ed558ccd); }
 
 }  // namespace sennit

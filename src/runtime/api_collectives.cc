@@ -121,6 +121,7 @@ AllGather sennit::all_gather_over(Communicator& comm, Purpose purpose) {
   return [&comm, purpose](const void* send, void* receive, size_t bytes) {
     Call call = build<Collective::kAllGather>(comm, {send, receive, bytes, SENNIT_UINT8});
     call.shape.purpose = purpose;
+    call.tag = 0;
     plan_call(call);
     run_alone(call);
   };

@@ -2,13 +2,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/log.h"
 #include "runtime/arguments.h"
 #include "runtime/boundary.h"
 #include "runtime/cuda/attach.h"
 #include "runtime/cuda/outcome.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/diagnosis.h"
+#include "runtime/forming.h"
 #include "runtime/group.h"
+#include "runtime/mismatch.h"
+#include "runtime/recorder.h"
 #include "transport/shm/arena.h"
 
 using namespace sennit;
@@ -17,7 +21,27 @@ namespace {
 
 // Freeing these does nothing.
 bool is_null_or_inherited(sennit_comm comm) {
-  return comm == nullptr || static_cast<Communicator*>(comm)->is_inherited();
+  return comm == nullptr || (comm->usable_in_generation != fork_generation && Forming::behind(comm) == nullptr);
+}
+
+// Null if there is nothing, or nothing more, to free.
+std::shared_ptr<Communicator> to_be_freed(sennit_comm comm) {
+  if (is_null_or_inherited(comm)) return nullptr;
+  Forming* forming = Forming::behind(comm);
+  const Communicator* found = forming != nullptr ? forming->release() : &Communicator::from(comm);
+  return found != nullptr ? found->share() : nullptr;
+}
+
+// Throws what sennit_comm_status reports.
+void check_health(Communicator& comm) {
+  gpu::collect_failures(comm);
+  if (const auto mismatch = comm.board.failed() ? std::nullopt : find_mismatch_in_latest_call(comm)) {
+    comm.board.publish_failure(*mismatch);
+  }
+  comm.throw_if_failed();
+  if (const auto death = find_death(comm)) throw Error(*death);
+  if (const auto skipped = find_unmatched_leaver(comm))
+    throw Error(SENNIT_ERROR_REMOTE, skipped->what(), skipped->culprits());
 }
 
 // Numbered across the process, so that a stale operation, or another communicator's, is refused.
@@ -38,25 +62,35 @@ sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device) {
 
 sennit_status sennit_comm_destroy(sennit_comm comm) {
   return guarded(__func__, [&] {
-    if (is_null_or_inherited(comm)) return;
-    const auto shared = Communicator::from(comm).share();
+    const auto shared = to_be_freed(comm);
+    if (shared == nullptr) return;
     if (const Group* group = Group::open_on_this_thread(); group != nullptr && group->involves(*shared)) {
       fail(SENNIT_ERROR_INVALID_USAGE, "the communicator has calls in an open group. Call sennit_group_end first.");
     }
-    Entered(comm)->drain();
+    Entered(shared.get())->drain();
     gpu::finish_kernels(*shared);
     shared->close();
+    // Only now: of two ranks that leave at once, at least one then sees the other.
+    if (const auto unmatched = shared->board.failed() ? std::nullopt : find_unmatched_leaver(*shared)) {
+      log(LogLevel::kError, "{}", unmatched->what());  // few programs look at this status
+      save_record(*shared, *unmatched);
+      throw Error(*unmatched);
+    }
   });
 }
 
 sennit_status sennit_comm_interrupt(sennit_comm comm) {
-  return guarded(__func__, [&] { Communicator::from(comm).share()->interrupt("interrupted"); });
+  return guarded(__func__, [&] {
+    if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->cancel()) return;
+    Communicator::from(comm).share()->interrupt("interrupted");
+  });
 }
 
 sennit_status sennit_comm_abort(sennit_comm comm) {
   return guarded(__func__, [&] {
-    if (is_null_or_inherited(comm)) return;
-    const auto shared = Communicator::from(comm).share();
+    if (Forming* forming = Forming::behind(comm)) forming->cancel();
+    const auto shared = to_be_freed(comm);
+    if (shared == nullptr) return;
     shared->interrupt("aborted");
     shared->turns.await_quiet();
     if (shared->attachment() != nullptr) gpu::quiesce(*shared->segment());
@@ -72,13 +106,37 @@ sennit_status sennit_comm_size(sennit_comm comm, int* size) {
   return guarded(__func__, [&] { require(size, "size") = Communicator::from(comm).size; });
 }
 
-sennit_status sennit_comm_status(sennit_comm comm) {
+sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int* parent_rank) {
   return guarded(__func__, [&] {
-    Communicator& communicator = Communicator::from(comm);
-    gpu::collect_failures(communicator);
-    communicator.throw_if_failed();
-    if (const auto death = find_death(communicator)) throw Error(*death);
+    const Communicator& child = Communicator::from(comm);
+    const bool was_there = checked_rank(child, "rank", rank) < std::ssize(child.parent_ranks);
+    require(parent_rank, "parent_rank") = was_there ? child.parent_ranks[rank] : -1;
   });
+}
+
+sennit_status sennit_comm_status(sennit_comm comm) {
+  if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->is_in_progress())
+    return SENNIT_IN_PROGRESS;
+  return guarded(__func__, [&] { check_health(*Communicator::from(comm).share()); });
+}
+
+sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacity, int* count) {
+  return guarded(__func__, [&] {
+    require(count, "count") = 0;
+    if (capacity < 0) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the capacity is {}. Give 0 or more.", capacity);
+    if (capacity > 0) require(ranks, "ranks");
+    const auto shared = Communicator::from(comm).share();
+    try {
+      check_health(*shared);
+    } catch (const Error& error) {
+      *count = static_cast<int>(error.culprits().size());
+      std::copy_n(error.culprits().begin(), std::min(*count, capacity), ranks);
+    }
+  });
+}
+
+sennit_status sennit_comm_set_tag(sennit_comm comm, uint64_t tag) {
+  return catching(__func__, [&] { Entered(comm)->tag = tag; });
 }
 
 sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {

@@ -1,11 +1,17 @@
 // The C API: making communicators.
+#include <algorithm>
 #include <cstring>
 
 #include "base/settings.h"
 #include "control/launcher.h"
+#include "control/vigilance.h"
+#include "runtime/arguments.h"
 #include "runtime/boundary.h"
+#include "runtime/diagnosis.h"
 #include "runtime/formation.h"
+#include "runtime/forming.h"
 #include "runtime/group.h"
+#include "runtime/shrink/shrink.h"
 
 using namespace sennit;
 
@@ -36,11 +42,11 @@ Invitation invitation_in(const sennit_unique_id& id, int rank, int size) {
 }
 
 // Bad options are reported later, when the other ranks can be told.
-double timeout_of(const sennit_config* config) {
+std::optional<Options> try_to_read(const sennit_config* config) {
   try {
-    return Options::read(config).timeout_seconds;
+    return Options::read(config);
   } catch (const Error&) {
-    return std::stod(kTimeoutSetting.fallback);
+    return std::nullopt;
   }
 }
 
@@ -52,6 +58,11 @@ Options read_options(const Invitation& invitation, const sennit_config* config) 
       Meeting::excuse(invitation, {error.status(), fmt::format("rank {} failed: {}", invitation.rank, error.what())});
     throw;
   }
+}
+
+void require_no_group() {
+  if (Group::open_on_this_thread() == nullptr) return;
+  fail(SENNIT_ERROR_INVALID_USAGE, "a group is open on this thread. Call sennit_group_end first.");
 }
 
 Task joining(sennit_comm* comm, const Invitation& invitation, const sennit_config* config) {
@@ -74,14 +85,26 @@ sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_i
                                     const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    run_or_defer(joining(comm, invitation_in(id, rank, size), config));
+    const Invitation invitation = invitation_in(id, rank, size);
+    check_rank_and_size(rank, size);
+    const Options options = read_options(invitation, config);
+    const auto form = [=] { return form_communicator(invitation, options); };
+    if (!options.nonblocking) return run_or_defer({nullptr, [=] { *comm = form(); }});
+    *comm = Forming::start(form);
   });
 }
 
 sennit_status sennit_comm_init_env(sennit_comm* comm, const sennit_config* config) {
   return guarded(__func__, [&] {
     require(comm, "comm") = nullptr;
-    joining(comm, invitation_from_launcher(timeout_of(config)), config).work();
+    const std::optional<Options> early = try_to_read(config);
+    const double timeout_seconds = early ? early->timeout_seconds : std::stod(kTimeoutSetting.fallback);
+    if (!early || !early->nonblocking) return joining(comm, invitation_from_launcher(timeout_seconds), config).work();
+    *comm = Forming::start([timeout_seconds, options = *early] {
+      const Invitation invitation = invitation_from_launcher(timeout_seconds);
+      check_rank_and_size(invitation.rank, invitation.size);
+      return form_communicator(invitation, options);
+    });
   });
 }
 
@@ -129,5 +152,53 @@ sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_com
     }
     const Options options = config != nullptr ? Options::read(config) : parent->options;
     run_or_defer({parent.get(), [=] { *child = split_communicator(*Entered(parent.get()), color, key, options); }});
+  });
+}
+
+sennit_status sennit_comm_shrink(sennit_comm comm, const int* excluded, int excluded_count, sennit_comm* smaller,
+                                 const sennit_config* config) {
+  return guarded(__func__, [&] {
+    require(smaller, "smaller") = nullptr;
+    require_no_group();
+    const Entered parent(comm);
+    if (excluded_count < 0)
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "excluded_count is {}. Give 0 or more.", excluded_count);
+    if (excluded_count > 0) require(excluded, "excluded");
+    const std::span<const int> ranks(excluded, excluded_count);
+    for (const int rank : ranks) checked_rank(*parent, "excluded rank", rank);
+    *smaller = shrink_communicator(*parent, ranks, config != nullptr ? Options::read(config) : parent->options);
+  });
+}
+
+sennit_status sennit_comm_grow(sennit_comm comm, int size, const sennit_unique_id* id, sennit_comm* larger,
+                               const sennit_config* config) {
+  struct Wish {
+    sennit_unique_id id;
+    bool has_id;
+  };
+  return guarded(__func__, [&] {
+    require(larger, "larger") = nullptr;
+    require_no_group();
+    const Entered parent(comm);
+    if (size < parent->size) {
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "the size is {}. Give at least the present {}, or shrink.", size,
+           parent->size);
+    }
+    check_rank_and_size(parent->rank, size);
+    const Options options = config != nullptr ? Options::read(config) : parent->options;
+    const Wish own{id != nullptr ? *id : sennit_unique_id{}, id != nullptr};
+    const std::vector<Wish> wishes = exchange(own, parent->size, all_gather_over(*parent, Purpose::kGrow));
+    const auto first = std::ranges::find(wishes, true, &Wish::has_id);
+    if (first == wishes.end())
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "every rank's id is null. Pass the newcomers' id on one.");
+    parent->throw_if_failed();
+    // A member that dies before it comes to the meeting would be missed there only at the timeout.
+    const Vigilance vigilance([&, interruptions = parent->interruptions()] {
+      if (parent->interruptions() != interruptions) parent->throw_if_failed();
+      if (const auto death = find_death(*parent)) throw Error(*death);
+    });
+    Communicator* grown = form_communicator(invitation_in(first->id, parent->rank, size), options);
+    for (int rank = 0; rank < parent->size; ++rank) grown->parent_ranks.push_back(rank);
+    *larger = grown;
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/communicator.h"
+#include "runtime/tracer.h"
 
 namespace sennit {
 
@@ -13,13 +14,19 @@ struct Call {
   Plan* plan = nullptr;   // null if the host has nothing to move
   uint64_t sequence = 0;  // a collective's number, from sign()
   void* cuda_stream = nullptr;
+  uint64_t tag = 0;
+  Tracer::Span span{};
 
   bool is_to_itself() const { return is_point_to_point(shape.collective) && shape.root == comm->rank; }
 
   [[gnu::always_inline]] void sign() {
-    if (!is_point_to_point(shape.collective)) {
-      sequence = comm->board.record({shape.kind(), shape.bytes});
-      binding.signature = signature_of(sequence, shape);
+    const RecordedCall recorded{shape.kind(), shape.bytes, tag};
+    const size_t bytes = std::max(binding.input.total_bytes, binding.output.total_bytes);
+    if (is_point_to_point(shape.collective)) {
+      comm->board.record_transfer(recorded, bytes);
+    } else {
+      sequence = comm->board.record(recorded, bytes);
+      binding.signature = signature_of(sequence, shape) + signature_of_tag(tag);
     }
     comm->latest_algorithm = algorithm;
     comm->latest_was_on_gpu = shape.on_gpu;
@@ -28,8 +35,17 @@ struct Call {
   // Whether there is anything to run.
   bool start() {
     sign();
-    if (plan != nullptr) host::Executor::start(*plan);
-    return plan != nullptr;
+    if (plan == nullptr) return false;
+    begin_span();
+    host::Executor::start(*plan);
+    return true;
+  }
+
+  void begin_span() {
+    if (comm->tracer != nullptr) span = comm->tracer->begin(*this);
+  }
+  void end_span(bool has_failed) const {
+    if (comm->tracer != nullptr) comm->tracer->end(*this, has_failed);
   }
 };
 

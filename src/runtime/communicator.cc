@@ -1,12 +1,21 @@
 #include "runtime/communicator.h"
 
+#include <algorithm>
+
 #include "kernels/host/float_environment.h"
 #include "runtime/cuda/roster.h"
 #include "runtime/cuda/watchdog.h"
+#include "runtime/forming.h"
+#include "runtime/insight/call_text.h"
 #include "runtime/net/network.h"
+#include "runtime/recorder.h"
+#include "runtime/sentry.h"
 
 namespace sennit {
 namespace {
+
+static_assert(shm::kMaxRanks <= Board::kMostRanks &&
+              sizeof(Board::Entry::counts) >= kCollectiveCount * sizeof(Board::Entry::Count));
 
 // A rank's rounding mode must not move a threshold.
 Selection select_alike(const Selection::Inputs& agreed) {
@@ -18,15 +27,22 @@ Selection select_alike(const Selection::Inputs& agreed) {
 
 Communicator* Communicator::create(Parts parts) {
   const auto comm = std::make_shared<Communicator>(std::move(parts));
-  comm->weak_self_ = comm->self_ = comm;
+  comm->weak_self_ = comm;
+  comm->sentry->enlist(*comm);
+  comm->self_ = comm;
   return comm.get();
 }
 
 Communicator::Communicator(Parts parts)
-    : rank(parts.rank),
+    : sennit_comm_s{fork_generation},
+      rank(parts.rank),
       size(parts.agreed.ranks),
       crowded(parts.crowded),
+      shares_process(std::ranges::count(parts.neighbours, true, &Peer::shares_process) > 1),
       options(std::move(parts.options)),
+      identity(parts.identity),
+      sentry(std::move(parts.sentry)),
+      tracer(std::move(parts.tracer)),
       segment_(std::move(parts.segment)),
       owned_board_(std::move(parts.board)),
       board(*owned_board_),
@@ -42,8 +58,9 @@ Communicator::~Communicator() {
   gpu::retire(*attachment());
 }
 
-void Communicator::refuse(sennit_comm handle) {
+Communicator& Communicator::resolve(sennit_comm handle) {
   if (handle == nullptr) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the communicator is null. Create one first.");
+  if (Forming* forming = Forming::behind(handle)) return forming->await();
   fail(SENNIT_ERROR_INVALID_USAGE,
        "the communicator was made before a fork, and belongs to the parent process. "
        "Create a new one in the child.");
@@ -56,16 +73,20 @@ void Communicator::refuse_overlap() const {
        options.name.empty() ? " on this communicator" : on_name());
 }
 
-void Communicator::throw_failure() const { throw board.failure(); }
-
-std::string Communicator::on_name() const {
-  return options.name.empty() ? "" : fmt::format(" on \"{}\"", options.name);
+void Communicator::throw_failure() {
+  const Error failure = board.failure();
+  save_record(*this, failure);
+  throw Error(failure);
 }
 
+std::string Communicator::on_name() const { return sennit::on_name(options.name); }
+
 void Communicator::interrupt(const char* verb) {
+  ++interruptions_;
   board.publish_failure(
       {SENNIT_ERROR_ABORTED,
-       fmt::format("{} {} the communicator. Free it, and create another to go on.", board.describe(rank), verb)});
+       fmt::format("{} {} the communicator. Free it, and create another to go on.", board.describe(rank), verb),
+       {rank}});
   if (attachment() != nullptr) attachment()->stop_kernels();
 }
 
@@ -73,7 +94,9 @@ void Communicator::close() {
   if (closed_.exchange(true)) return;  // an abort may overtake a destroy
   if (network != nullptr) network->drain();
   board.leave();
+  if (board.failed()) save_record(*this, board.failure());
   if (network != nullptr) network->close();
+  sentry->discharge(*this);
   windows.clear();
   claim.reset();
   const auto last_share = std::move(self_);

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "collectives/selection.h"
 #include "control/board.h"
+#include "control/offer.h"
 #include "control/rank_claim.h"
 #include "kernels/host/executor.h"
 #include "runtime/options.h"
@@ -15,13 +16,21 @@
 #include "runtime/turns.h"
 #include "runtime/windows.h"
 
-struct sennit_comm_s {};
+// A Communicator, or a Forming that leads to one.
+struct sennit_comm_s {
+  static constexpr uint32_t kForming = UINT32_MAX;
+  // One comparison with fork_generation thus shows that it is a Communicator, and this process's.
+  const uint32_t usable_in_generation;
+};
 
 namespace sennit {
 
 namespace gpu {
 class Attachment;
 }
+
+class Sentry;
+class Tracer;
 
 struct PremulSum {
   sennit_op handle;
@@ -42,19 +51,22 @@ class Communicator : public sennit_comm_s {
     std::vector<shm::Neighbour> neighbours;
     std::optional<RankGraph> graph;
     bool crowded;
+    Ticket identity;
+    std::shared_ptr<Sentry> sentry;
+    std::shared_ptr<Tracer> tracer;
   };
   // It owns itself until close().
   static Communicator* create(Parts parts);
   explicit Communicator(Parts parts);
   ~Communicator();
 
-  // Throws for a null handle, or one from before a fork.
+  // Waits for one that is forming. Throws if that fails, and for a null handle or one from before a fork.
   static Communicator& from(sennit_comm handle) {
-    if (handle == nullptr || static_cast<Communicator*>(handle)->is_inherited()) [[unlikely]]
-      refuse(handle);
+    if (handle == nullptr || handle->usable_in_generation != fork_generation.load(std::memory_order_relaxed))
+        [[unlikely]]
+      return resolve(handle);
     return *static_cast<Communicator*>(handle);
   }
-  bool is_inherited() const { return generation_ != fork_generation.load(std::memory_order_relaxed); }
 
   // Throws if another thread is using it.
   void enter(Turns::User user) {
@@ -66,11 +78,13 @@ class Communicator : public sennit_comm_s {
     if (!turns.is_drained()) [[unlikely]]
       turns.drain(board);
   }
-  void throw_if_failed() const {
+  void throw_if_failed() {
     if (board.failed()) [[unlikely]]
       throw_failure();
   }
   void interrupt(const char* verb);
+  // How often this rank has called that.
+  uint32_t interruptions() const { return interruptions_; }
   // Leaves, and gives up the handle's share of the ownership. Queued work and open groups may hold others.
   void close();
 
@@ -86,14 +100,18 @@ class Communicator : public sennit_comm_s {
   const int rank;
   const int size;
   const bool crowded;
+  const bool shares_process;  // with another rank
   const Options options;
+  const Ticket identity;  // the same on all ranks
+  const std::shared_ptr<Sentry> sentry;
+  const std::shared_ptr<Tracer> tracer;  // null unless something traces
 
  private:
-  [[noreturn]] static void refuse(sennit_comm handle);
+  [[gnu::cold]] static Communicator& resolve(sennit_comm handle);
   [[noreturn]] void refuse_overlap() const;
-  [[noreturn]] void throw_failure() const;
+  [[noreturn]] void throw_failure();
 
-  const uint32_t generation_ = fork_generation;
+  std::atomic<uint32_t> interruptions_{0};
   std::atomic<bool> closed_{false};
   std::atomic<gpu::Attachment*> attachment_{nullptr};
   std::shared_ptr<Communicator> self_;
@@ -106,9 +124,16 @@ class Communicator : public sennit_comm_s {
   const std::unique_ptr<net::Network> network;
   Turns turns;
   RankClaim claim;
+  std::mutex saving_record;
+  bool has_saved_record = false;
+  std::atomic<bool> has_warned_of_deadlock{false};
+  // These two are set before the program has the communicator.
+  std::vector<int> parent_ranks;
+  std::shared_ptr<sennit_comm_s> outer_handle;
 
   // For the thread that has entered.
   const Selection selection;
+  uint64_t tag = 0;
   Planner planner;
   Windows windows;
   std::vector<PremulSum> created_ops;

@@ -22,7 +22,7 @@ Progress advance(Chain& chain, bool patient) {
   if (chain.suspicion && progress == Progress::kStalled) throw Error(*chain.suspicion);
   chain.suspicion.reset();
   if (progress == Progress::kDone) {
-    chain.running = false;
+    if (std::exchange(chain.running, false)) call.end_span(false);
     ++chain.next;
   }
   return progress;
@@ -44,6 +44,7 @@ std::optional<Error> drive(std::span<Chain> chains, bool blocking, const std::fu
         if (advance(chain, unfinished == 1 && waiter.is_fresh()) == Progress::kStalled) continue;
       } catch (...) {
         const Error failure = fail_communicator(comm, current_error());
+        if (chain.running) chain.next->end_span(true);
         if (!first_failure) first_failure = failure;
         chain = {chain.end, chain.end};
       }

@@ -12,7 +12,9 @@
 #include "runtime/hello.h"
 #include "runtime/net/network.h"
 #include "runtime/ring_order.h"
+#include "runtime/sentry.h"
 #include "runtime/table_agreement.h"
+#include "runtime/tracer.h"
 #include "topology/host.h"
 #include "transport/cuda/card.h"
 
@@ -119,6 +121,7 @@ class Formation {
         parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
         parts_.crowded ? ", more ranks than CPUs" : "");
     if (parts_.crowded && parent_ == nullptr) spread_out(rank_);
+    parts_.identity = hellos_[0].segment;
     return Communicator::create(std::move(parts_));
   }
 
@@ -150,6 +153,8 @@ class Formation {
     hello_.process_token_address = reinterpret_cast<uint64_t>(&process_token());
     hello_.host = HostShare::detect();
     hello_.table = TableNote::of(options, judges_table(options.table.get()));
+    parts_.sentry = Sentry::shared();
+    parts_.tracer = Tracer::shared(options.trace_dir);
     parts_.options = std::move(options);
     if (rank_ == 0) hello_.segment = create_segment(size_);
   }
@@ -240,7 +245,7 @@ class Formation {
                      .protocol = options.protocol,
                      .round_once = options.round_once,
                      .reproducible = options.reproducible,
-                     .checks_pointers = options.check_pointers,
+                     .checks_pointers = options.check_pointers || parts_.tracer != nullptr,
                      .network = spans_machines() ? std::optional(NetworkModel::of(graph())) : std::nullopt};
     return may_read ? probe_reading(hellos_, hello_.machine) : 0;
   }
@@ -332,9 +337,11 @@ Communicator* split_communicator(Communicator& parent, int color, int key, const
     }
   };
   const auto rank = std::find(members.begin(), members.end(), parent.rank) - members.begin();
-  return Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent,
-                   parent.network != nullptr ? net::bytes_of(parent.network->credentials().key) : "")
-      .run([&] { return options; }, over_members);
+  Communicator* child = Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent,
+                                  parent.network != nullptr ? net::bytes_of(parent.network->credentials().key) : "")
+                            .run([&] { return options; }, over_members);
+  child->parent_ranks = std::move(members);
+  return child;
 }
 
 }  // namespace sennit

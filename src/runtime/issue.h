@@ -55,6 +55,7 @@ constexpr Roles roles_in(Collective collective, bool is_root) {
   Call call{.comm = &comm, .shape = {.collective = collective}, .binding = {}};
   if (has_root(collective)) call.shape.root = checked_rank(comm, "root", root);
   if (is_point_to_point(collective)) call.shape.root = checked_rank(comm, "peer", root);
+  if (!is_point_to_point(collective)) call.tag = comm.tag;
   if (reduces(collective)) {
     bind_op(comm, op, type, call.binding);
     call.shape.type = type;

@@ -1,6 +1,9 @@
 #include "runtime/options.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "base/error.h"
@@ -25,6 +28,19 @@ std::string name_table(std::string_view path) {
   constexpr size_t kLongest = 70;
   const size_t cut = path.size() - std::min(path.size(), kLongest);
   return fmt::format("{}=\"{}{}\"", kTuningFileSetting.name, cut > 0 ? "..." : "", path.substr(cut));
+}
+
+// The program may change its folder later.
+std::string absolute(const std::string& path) {
+  char here[PATH_MAX];
+  return path.starts_with('/') || getcwd(here, sizeof here) == nullptr ? path : fmt::format("{}/{}", &here[0], path);
+}
+
+std::string read_recorder_dir() {
+  if (const char* given = variable(kRecorderDirSetting.name))
+    return given == std::string_view("none") ? "" : absolute(given);
+  const char* temporary = variable("TMPDIR");
+  return absolute(fmt::format("{}/sennit-{}", temporary != nullptr ? temporary : "/tmp", geteuid()));
 }
 
 }  // namespace
@@ -69,6 +85,8 @@ Options Options::read(const sennit_config* config) {
           .round_once = read_choice(kRoundOnceSetting) == 1,
           .reproducible = read_choice(kReproducibleSetting, given.reproducible != 0 ? "1" : nullptr) == 1,
           .nonblocking = given.nonblocking != 0,
+          .recorder_dir = read_recorder_dir(),
+          .trace_dir = variable(kTraceDirSetting.name) != nullptr ? absolute(variable(kTraceDirSetting.name)) : "",
           .table = table_path ? std::make_shared<tuning::Table>(tuning::read_table(table_path, table_name)) : nullptr,
           .table_name = table_name};
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "collectives/choice.h"
 #include "kernels/host/arithmetic.h"
@@ -33,6 +34,9 @@ struct Options {
   bool round_once = true;  // 8- and 16-bit floats keep to the algorithms that do
   bool reproducible = false;
   bool nonblocking = false;
+  std::string recorder_dir{};  // empty for none
+  std::string trace_dir{};     // likewise
+  std::thread::id maker = std::this_thread::get_id();
   std::shared_ptr<const tuning::Table> table;  // null if there is none
   std::string table_name;                      // for messages
   Tuning gpu_tuning{};                         // settled while the communicator forms; empty without a table

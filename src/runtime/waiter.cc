@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "base/wait.h"
 #include "runtime/diagnosis.h"
 
@@ -22,6 +21,7 @@ constexpr double kFirstSleep = 100e-6, kLongestSleep = 50e-3;
 // A thread sleeps on one communicator, so it must poll any others, and any callbacks.
 constexpr double kLongestSleepWhilePolling = 500e-6;
 constexpr double kBetweenLooks = 10e-3;
+constexpr double kWorthCounting = 5e-6, kLongestPossibleSleep = 1;
 
 thread_local double avoid_yielding_until = 0;
 
@@ -45,9 +45,9 @@ void Waiter::wait() {
   if (idle_turns_++ < spins_) return relax_cpu();
   const double now = now_seconds();
   if (idle_turns_ == spins_ + 1) {
-    stalled_since_ = on_cpu_since_ = now;
+    stalled_since_ = on_cpu_since_ = counted_until_ = now;
     next_look_ = now + kBeforeSleeping;
-    warn_at_ = now + kSecondsBeforeWarning;
+    warned_after_ = 0;
   }
   if (now - on_cpu_since_ < kCheaperThanASwitch && awaits_running_peer(first_stalled())) return relax_cpu();
   if (now >= next_look_) look_for_obstacles(now);
@@ -55,7 +55,17 @@ void Waiter::wait() {
   called_back_ = !called_back_ && blocking_ && now - stalled_since_ >= kBeforeCallbacks && run_idle_callbacks();
   if (called_back_) return;
   if (stay_awake_ || (now - stalled_since_ < kBeforeSleeping && now >= avoid_yielding_until)) return yield(now);
+  const double before = now_seconds();
   sleep();
+  const double after = now_seconds();
+  count_waiting(after);
+  // This process was suspended, and its peers may have been too.
+  if (after - before > kLongestPossibleSleep) stalled_since_ += after - before;
+}
+
+void Waiter::count_waiting(double now) {
+  if (now - counted_until_ < kWorthCounting) return;
+  first_stalled().comm->board.note_waiting(now - std::exchange(counted_until_, now));
 }
 
 const Call& Waiter::first_stalled() const {
@@ -65,14 +75,18 @@ const Call& Waiter::first_stalled() const {
 void Waiter::look_for_obstacles(double now) {
   next_look_ = now + kBetweenLooks;
   const double stalled = now - stalled_since_;
+  has_noted_stalls_ = true;
   for (Chain& chain : chains_) {
     if (!chain.running) continue;
     const Wait wait = Wait::of(*chain.next);
     chain.suspicion = find_obstacle(wait, stalled);
-    if (now < warn_at_) continue;
-    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(wait), stalled);
-    warn_at_ = now + stalled;
+    if (!chain.suspicion) warn_if_due(wait, stalled, warned_after_);
   }
+}
+
+void Waiter::clear_stalls() {
+  has_noted_stalls_ = false;
+  for (const Chain& chain : chains_) chain.end[-1].comm->board.note_stall({});
 }
 
 // Whether there were any.
@@ -95,6 +109,7 @@ void Waiter::yield(double now) {
   sched_yield();
   yielding.store(false, std::memory_order_relaxed);
   on_cpu_since_ = now_seconds();
+  count_waiting(on_cpu_since_);
   // Beside a busy program a yield gives away a whole time slice, where a woken sleeper would run at once.
   if (on_cpu_since_ - now > kSlowYield) avoid_yielding_until = on_cpu_since_ + kWithoutYielding;
 }

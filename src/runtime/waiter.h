@@ -16,6 +16,7 @@ class Waiter {
   void wait();
   void note_progress() {
     idle_turns_ = 0;
+    if (has_noted_stalls_) clear_stalls();
     if (asleep_ != nullptr) std::exchange(asleep_, nullptr)->store(0, std::memory_order_relaxed);
   }
   bool is_fresh() const { return idle_turns_ == 0; }
@@ -23,6 +24,8 @@ class Waiter {
  private:
   const Call& first_stalled() const;
   void look_for_obstacles(double now);
+  void clear_stalls();
+  void count_waiting(double now);
   bool run_idle_callbacks();
   void yield(double now);
   void sleep();
@@ -32,12 +35,14 @@ class Waiter {
   bool blocking_;
   bool called_back_ = false;
   bool stay_awake_ = false;
+  bool has_noted_stalls_ = false;
   uint64_t spins_;
   uint64_t idle_turns_ = 0;
   double stalled_since_ = 0;
   double on_cpu_since_ = 0;
   double next_look_ = 0;
-  double warn_at_ = 0;
+  double warned_after_ = 0;
+  double counted_until_ = 0;
   double sleep_seconds_ = 0;
   std::atomic<uint32_t>* asleep_ = nullptr;
 };

@@ -8,6 +8,7 @@ add_executable(cuda_test
   attach_test.cc budget_test.cc failure_test.cc graph_test.cc limits_test.cc link_test.cc machines_test.cc
   memory_test.cc mismatch_test.cc module_test.cc order_test.cc ordering_test.cc placement_test.cc refusal_test.cc small_all_reduce_test.cc
   ../api/arithmetic_test.cc ../api/conformance_test.cc ../api/random_program_test.cc ../network/gpu_test.cc
+  ../faults/ten_faults_test.cc
   ../gpusim/runtime/fat_binary.cc)
 set_target_properties(cuda_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_include_directories(cuda_test SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
@@ -21,7 +22,8 @@ target_compile_definitions(cuda_test PRIVATE
 add_dependencies(cuda_test sennit_cuda gpusim nvml_stand_in)
 
 # These are slow only on the simulator, so they get the word in ctest and not in their own names.
-set(sweeps Ranks/Conformance.* Ranks/Arithmetic.* Collectives.* Order.* RandomPrograms.* LongLink.* GpusAcrossMachines.RunEveryAlg* Ordering.*ClearedSlots* */5 */8)
+set(sweeps Ranks/Conformance.* Ranks/Arithmetic.* Collectives.* Order.* RandomPrograms.* LongLink.* GpusAcrossMachines.RunEveryAlg* Ordering.*ClearedSlots* */5 */8
+           */TenFaults*)
 list(JOIN sweeps ":" sweeps)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 300 ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)

@@ -80,6 +80,12 @@ void Cluster::run(int host, const std::string& command) const {
   EXPECT_TRUE(exits_cleanly(child)) << command;
 }
 
+void Cluster::plug(int host, bool is_in) const {
+  run(static_cast<int>(namespaces_.size()) - 1,
+      "ip link set r0h" + to_string(host) + (is_in ? " master rail0" : " nomaster"));
+  for (int any = 0; is_in && any + 1 < std::ssize(namespaces_); ++any) run(any, "ip neigh flush all");
+}
+
 void Cluster::launch(const std::vector<int>& hosts, const RankBody& body) const {
   run_processes(static_cast<int>(hosts.size()), [&](Rank& rank) {
     enter(hosts[rank.index]);

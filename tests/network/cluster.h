@@ -27,6 +27,8 @@ class Cluster {
   void enter(int host) const;
   // A shell command that must succeed.
   void run(int host, const std::string& command) const;
+  // Unplugs a host from the switch of rail 0 without a sign, or plugs it in again.
+  void plug(int host, bool is_in) const;
   // Each rank is a process on the host that `hosts` gives it.
   void launch(const std::vector<int>& hosts, const RankBody& body) const;
 

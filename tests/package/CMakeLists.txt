@@ -4,7 +4,7 @@ if(SENNIT_SANITIZE STREQUAL "thread")
 endif()
 
 sennit_test(wrapper_test SOURCES wrapper_test.cc examples_test.cc USES sennit Threads::Threads)
-add_dependencies(wrapper_test all_reduce overlap sennit_command)
+add_dependencies(wrapper_test all_reduce elastic overlap sennit_command)
 target_compile_definitions(wrapper_test PRIVATE
   SENNIT_COMMAND="$<TARGET_FILE:sennit_command>"
   EXAMPLES="$<TARGET_FILE_DIR:all_reduce>")

@@ -17,6 +17,9 @@ void expect_right_on_three_ranks(const std::string& launcher, const std::string&
 
 TEST(Examples, TheCOneIsRightOnThreeRanks) { expect_right_on_three_ranks(kOnThreeRanks, "all_reduce"); }
 TEST(Examples, TheCxxOneIsRightOnThreeRanks) { expect_right_on_three_ranks(kOnThreeRanks, "overlap"); }
+TEST(Examples, TrainingOutlivesAKilledRankAndTakesInItsReplacement) {
+  expect_right_on_three_ranks("SENNIT_RECORDER_DIR=none ", "elastic");
+}
 
 #ifdef SIMULATOR
 const std::string kOnThreeGpus =

@@ -89,6 +89,7 @@ void clear_settings() {
        {"SENNIT_ALGORITHM", "SENNIT_PROTOCOL", "SENNIT_TIMEOUT", "SENNIT_PROCESS_VM", "SENNIT_TEST_SEED"}) {
     unsetenv(name);
   }
+  setenv("SENNIT_RECORDER_DIR", "none", 1);
 }
 
 // Otherwise a sweep spends most of its time faulting in each case's buffers anew.

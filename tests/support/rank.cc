@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <stdexcept>
@@ -58,6 +59,16 @@ void Rank::die() {
   board_.meant_to_die[index] = true;
   kill(getpid(), SIGKILL);
   for (;;) pause();
+}
+
+void Rank::stop_until(int total, double seconds) {
+  const pid_t stopped = getpid();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  EXPECT_TRUE(exits_cleanly(fork_child([&] {
+    kill(stopped, SIGSTOP);
+    wait_until([&] { return posts() >= total || std::chrono::steady_clock::now() > end; });
+    kill(stopped, SIGCONT);
+  })));
 }
 
 testing::AssertionResult works(sennit_comm comm) {

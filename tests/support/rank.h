@@ -42,6 +42,8 @@ class Rank {
 
   // Kills this process with SIGKILL, which the launcher then accepts.
   [[noreturn]] void die();
+  // Stops this process, which a child of its own continues once the posts have reached `total` or the time is over.
+  void stop_until(int total, double seconds = 60);
 
  private:
   Board& board_;

@@ -34,7 +34,11 @@ class Race {
       runners_.remove_if([&](Runner& runner) { return !result_ && has_ended(runner, (entry++)->revents != 0); });
       if (result_) return std::move(result_);
     }
-    for (const Runner& runner : runners_) note(runner.place, "no answer");
+    result_.is_mute = was_cut_short;
+    for (const Runner& runner : runners_) {
+      note(runner.place, "no answer");
+      result_.is_mute |= runner.is_accepted;
+    }
     if (dialling_.places.empty()) result_.trouble = "no address is known that could lead there";
     return std::move(result_);
   }

@@ -25,6 +25,7 @@ struct Dialled {
   // Without a socket:
   std::string trouble;        // what each place did
   bool is_absent = false;     // a machine answered, and the job is not there
+  bool is_mute = false;       // a machine accepted the connection, and its listener said nothing
   bool wrong_secret = false;  // so a listener says, which proves nothing
 };
 

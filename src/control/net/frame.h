@@ -24,6 +24,7 @@ enum class FrameType : uint32_t {
   kReport,
   kDeath,
   kFarewell,
+  kVerdict,  // a failure with its culprits
 };
 
 template <class Plain>

@@ -43,7 +43,7 @@ struct Versions {
 inline constexpr size_t kLongestHandshakeFrame = 4096;
 inline constexpr int32_t kRootRank = -1;
 
-enum class Errand : uint32_t { kCheckIn, kMeet, kWatch, kLink, kRail };
+enum class Errand : uint32_t { kCheckIn, kMeet, kWatch, kLink, kRail, kProbe, kMuster };
 
 struct Challenge {
   Versions versions;

@@ -15,17 +15,25 @@ namespace {
 constexpr size_t kLongestNews = 8192, kRememberedSurveys = 1024;
 constexpr double kBetweenTicks = 0.1, kBetweenQuestions = 0.2, kLifeOfASurvey = 0.03, kSecondsForASurvey = 0.5;
 
-struct NumberedCall {
-  uint64_t sequence = 0;  // 0 if there is none
-  RecordedCall call{};
-};
-
+// The rank's standing follows.
 struct Report {
   uint64_t rank;
   uint64_t number;
-  uint64_t latest_call;
   NumberedCall wanted;
 };
+
+Frame verdict_frame(const Error& error) {
+  std::string body = bytes_of(static_cast<uint16_t>(error.culprits().size()));
+  for (const int rank : error.culprits()) body += bytes_of(static_cast<uint16_t>(rank));
+  return {FrameType::kVerdict, body + failure_frame(error).body};
+}
+
+Error verdict_in(std::string_view body) {
+  std::vector<int> culprits(take<uint16_t>(body).value_or(0));
+  for (int& rank : culprits) rank = take<uint16_t>(body).value_or(UINT16_MAX);
+  const Error error = failure_in({FrameType::kFailure, std::string(body)});
+  return {error.status(), error.what(), std::move(culprits)};
+}
 
 // A stopped process's kernel still answers these probes, so only a lost machine or network trips them.
 void watch_for_silence(const Descriptor& socket, double seconds) {
@@ -41,7 +49,18 @@ void watch_for_silence(const Descriptor& socket, double seconds) {
 
 }  // namespace
 
-Herald::Herald(Board& board, int rank, int size, double seconds_to_cut_off, std::function<void()> tick)
+std::string encode_standing(const Standing& standing) {
+  std::string bytes = bytes_of(standing);
+  return bytes.erase(bytes.find_last_not_of('\0') + 1);
+}
+
+Standing decode_standing(std::string_view bytes) {
+  Standing standing;
+  bytes.copy(reinterpret_cast<char*>(&standing), sizeof standing);
+  return standing;
+}
+
+Herald::Herald(Board& board, int rank, int size, double seconds_to_cut_off, Tick tick)
     : board_(board),
       rank_(rank),
       seconds_to_cut_off_(seconds_to_cut_off),
@@ -92,7 +111,8 @@ void Herald::ask(int peer, double seconds) {
   if (neighbour == neighbours_.end() || (seconds == 0 && now_seconds() < news.answered_at + kBetweenQuestions)) return;
   if (!std::exchange(news.is_asked, true)) neighbour->line.post({FrameType::kAsk, ""});
   if (seconds == 0) return;
-  heard_.wait_for(lock, std::chrono::duration<double>(seconds), [&] { return !news.is_asked || board_.is_gone(peer); });
+  heard_.wait_for(lock, std::chrono::duration<double>(seconds),
+                  [&] { return !news.is_asked || board_.is_gone(peer) || board_.failed(); });
 }
 
 std::vector<int> Herald::survey(uint64_t sequence) {
@@ -108,7 +128,8 @@ std::vector<int> Herald::survey(uint64_t sequence) {
     for (int rank = 0; rank < std::ssize(news_); ++rank) {
       if (board_.is_remote(rank) && news_[rank].reported_at < since && !board_.is_gone(rank)) silent.push_back(rank);
     }
-    return silent.empty() || board_.failed();
+    return board_.failed() || is_closing_ ||
+           std::ranges::all_of(silent, [&](int rank) { return board_.standing(rank).is_silent(); });
   });
   return silent;
 }
@@ -117,17 +138,19 @@ void Herald::run() {
   std::vector<pollfd> watched;
   for (double tick_at = now_seconds() + kBetweenTicks;;) {
     try {
+      std::optional<int> cut_off;
       {
         const std::lock_guard lock(mutex_);
         if (is_closing_) return;
         attend();
+        cut_off = cut_off_;
         watched = {bell_.watch()};
         for (const Neighbour& neighbour : neighbours_) watched.push_back(neighbour.line.watch());
       }
       heard_.notify_all();
       if (now_seconds() >= tick_at) {
         tick_at = now_seconds() + kBetweenTicks;
-        tick_();
+        tick_(cut_off);
       }
     } catch (const std::bad_alloc&) {  // the next turn tries again
     }
@@ -156,8 +179,8 @@ void Herald::attend() {
 void Herald::hear(Neighbour& from, const Frame& frame) {
   std::string_view body = frame.body;
   switch (frame.type) {
-    case FrameType::kFailure:
-      return board_.publish_failure(failure_in(frame));
+    case FrameType::kVerdict:
+      return board_.publish_failure(verdict_in(body));
     case FrameType::kAsk:
       spread_failure();  // the asker takes an answer without one for proof that there is none
       return from.line.post({FrameType::kHistory, history()});
@@ -179,18 +202,20 @@ void Herald::hear(Neighbour& from, const Frame& frame) {
 }
 
 std::string Herald::history() const {
-  const uint64_t latest = board_.own().latest_call;
-  std::string body = bytes_of(latest);
-  for (uint64_t sequence = latest - std::min(latest, Board::kHistory) + 1; sequence <= latest; ++sequence) {
-    if (const auto call = board_.recorded(rank_, sequence)) body += bytes_of(NumberedCall{sequence, *call});
-  }
-  return body;
+  const Standing standing = board_.standing(rank_);
+  const std::vector<NumberedCall> calls = board_.own_calls();
+  std::string body = bytes_of(calls.size());
+  for (const NumberedCall& call : calls) body += bytes_of(call);
+  return body + encode_standing(standing);
 }
 
 void Herald::hear_history(int rank, std::string_view body) {
-  const uint64_t latest = take<uint64_t>(body).value_or(0);
-  while (const auto numbered = take<NumberedCall>(body)) board_.mirror_call(rank, numbered->sequence, numbered->call);
-  board_.mirror_latest_call(rank, latest);
+  for (size_t left = take<size_t>(body).value_or(0); left > 0; --left) {
+    const std::optional<NumberedCall> numbered = take<NumberedCall>(body);
+    if (!numbered) return;
+    board_.mirror_call(rank, numbered->sequence, numbered->call);
+  }
+  board_.mirror_standing(rank, decode_standing(body));
   news_[rank].is_asked = false;
   news_[rank].answered_at = now_seconds();
 }
@@ -203,9 +228,10 @@ void Herald::hear_survey(const Frame& frame, const Neighbour* from) {
   surveyed_sequence_ = sequence;
   surveyed_at_ = now_seconds();
   spread(frame, from);
-  Report report{static_cast<uint64_t>(rank_), ++reports_, board_.own().latest_call, {}};
+  const Standing standing = board_.standing(rank_);
+  Report report{static_cast<uint64_t>(rank_), ++reports_, {}};
   if (const auto call = board_.recorded(rank_, sequence)) report.wanted = {sequence, *call};
-  spread({FrameType::kReport, bytes_of(report)}, nullptr);
+  spread({FrameType::kReport, bytes_of(report) + encode_standing(standing)}, nullptr);
 }
 
 void Herald::hear_report(const Frame& frame, const Neighbour& from) {
@@ -216,7 +242,7 @@ void Herald::hear_report(const Frame& frame, const Neighbour& from) {
   news_[rank].latest_report = report->number;
   news_[rank].reported_at = now_seconds();
   if (report->wanted.sequence != 0) board_.mirror_call(rank, report->wanted.sequence, report->wanted.call);
-  board_.mirror_latest_call(rank, report->latest_call);
+  board_.mirror_standing(rank, decode_standing(body));
   if (rank != rank_) spread(frame, &from);
 }
 
@@ -225,11 +251,7 @@ void Herald::note_ending(const Neighbour& neighbour) {
   if (board_.entry(neighbour.rank).left || std::ranges::count(neighbours_, neighbour.rank, &Neighbour::rank) != 0)
     return;
   if (!neighbour.line.has_timed_out()) return note_death(neighbour.rank, nullptr);
-  board_.publish_failure(
-      {SENNIT_ERROR_REMOTE,
-       fmt::format("{} cannot reach {}: its machine has not answered for {:.0f} s. Check that machine, and the network "
-                   "between the two.",
-                   board_.describe(rank_), board_.describe(neighbour.rank), seconds_to_cut_off_)});
+  if (!cut_off_) cut_off_ = neighbour.rank;
 }
 
 void Herald::note_death(int rank, const Neighbour* from) {
@@ -241,7 +263,7 @@ void Herald::note_death(int rank, const Neighbour* from) {
 
 void Herald::spread_failure() {
   if (!board_.failed() || std::exchange(has_spread_failure_, true)) return;
-  spread(failure_frame(board_.failure_as_others_see_it()), nullptr);
+  spread(verdict_frame(board_.failure_as_others_see_it()), nullptr);
 }
 
 void Herald::spread(const Frame& frame, const Neighbour* except) {

@@ -14,11 +14,17 @@
 
 namespace sennit::net {
 
+// Without its trailing zeros, which are most of it.
+std::string encode_standing(const Standing& standing);
+Standing decode_standing(std::string_view bytes);
+
 // Any thread.
 class Herald {
  public:
-  // A line whose far machine is silent for `seconds_to_cut_off` fails the communicator. `tick` runs ten times a second.
-  Herald(Board& board, int rank, int size, double seconds_to_cut_off, std::function<void()> tick);
+  // `tick` runs ten times a second, with a peer whose machine has been silent for `seconds_to_cut_off`, if there is
+  // one.
+  using Tick = std::function<void(std::optional<int> cut_off)>;
+  Herald(Board& board, int rank, int size, double seconds_to_cut_off, Tick tick);
   ~Herald() { close(); }
   // Says farewell if the rank has left. One thread at a time.
   void close();
@@ -31,7 +37,8 @@ class Herald {
 
   // Asks a known peer for its latest calls, unless it just did. Waits up to `seconds` for the answer.
   void ask(int peer, double seconds);
-  // Brings every rank's latest call to the board, and its call `sequence`. Returns those that did not answer.
+  // Brings every rank's standing to the board, and its call `sequence`. Returns those that did not answer. It does not
+  // wait for ranks that the board shows as silent.
   std::vector<int> survey(uint64_t sequence);
   // Infinity until the peer is gone.
   double gone_since(int peer);
@@ -65,7 +72,7 @@ class Herald {
   Board& board_;
   const int rank_;
   const double seconds_to_cut_off_;
-  const std::function<void()> tick_;
+  const Tick tick_;
   Bell bell_;
   std::mutex mutex_;
   std::condition_variable heard_;
@@ -75,6 +82,7 @@ class Herald {
   uint64_t reports_ = 0;
   uint64_t surveyed_sequence_ = 0;
   double surveyed_at_ = 0;
+  std::optional<int> cut_off_;
   bool has_spread_failure_ = false;
   bool is_closing_ = false;
   std::thread thread_;

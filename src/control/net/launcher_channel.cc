@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "base/wait.h"
 #include "control/socket.h"
+#include "control/vigilance.h"
 
 #if __has_include(<pmix.h>)
 #include <pmix.h>
@@ -112,7 +113,7 @@ pmix_status_t await_fence(double deadline) {
   const auto end = [](pmix_status_t status, void*) { per_process<Fence>().status = status; };
   if (const pmix_status_t status = SENNIT_PMIX(PMIx_Fence_nb)(nullptr, 0, &fence.collect, 1, end, nullptr))
     return status;
-  while (fence.status > 0 && now_seconds() < deadline) std::this_thread::sleep_for(std::chrono::microseconds(500));
+  while (fence.status > 0 && now_seconds() < deadline) pause_for(500e-6);
   return fence.status > 0 ? PMIX_ERR_TIMEOUT : fence.status.load();
 }
 

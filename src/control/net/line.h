@@ -1,4 +1,4 @@
-// A TCP connection that carries frames.
+// A stream connection that carries frames.
 #pragma once
 
 #include <poll.h>

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/wait.h"
+#include "control/vigilance.h"
 
 namespace sennit::net {
 namespace {
@@ -18,8 +19,6 @@ Dialling call_to_root(const Rendezvous& rendezvous, int rank, const std::string&
   const Claim claim{.from = rank, .to = kRootRank, .errand = Errand::kCheckIn};
   return {rendezvous.places(), std::nullopt, rendezvous.credentials, claim, note, kSecondsToReachRoot};
 }
-
-void pause_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "base/wait.h"
 #include "runtime/agreement.h"
 #include "runtime/cuda/roster.h"
@@ -71,7 +70,7 @@ void connect(std::span<const Wait> needs) {
   std::vector<Wait> open(needs.begin(), needs.end());
   std::vector<std::optional<Error>> suspicions(open.size());
   const double start = now_seconds();
-  double warn_at = kSecondsBeforeWarning;
+  double warned_after = 0;
   for (;;) {
     const double waited = now_seconds() - start;
     bool all_done = true;
@@ -86,13 +85,13 @@ void connect(std::span<const Wait> needs) {
         throw fail_communicator(need.comm, current_error());
       }
       all_done = false;
-      if (waited >= warn_at) log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(need), waited);
+      if (!suspicions[i]) warn_if_due(need, waited, warned_after);
       if (const Options& options = need.comm.options; options.idle != nullptr) options.idle(options.idle_user_data);
     }
-    if (all_done) return;
-    if (waited >= warn_at) warn_at = 2 * waited;
+    if (all_done) break;
     std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited / 8, 50e-6, 5e-3)));
   }
+  for (const Wait& need : needs) need.comm.board.note_stall({});
 }
 
 void attach_and_connect(Communicator& comm, int device) {

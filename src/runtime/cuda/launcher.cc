@@ -28,6 +28,13 @@ void connect_missing(std::span<const Chain> chains) {
   if (!needs.empty()) connect(needs);
 }
 
+// The latest first, so that they nest.
+void end_spans(std::span<const Chain> chains, bool has_failed) {
+  for (const Chain& chain : chains) {
+    for (const Call* call = chain.end; call != chain.next;) (--call)->end_span(has_failed);
+  }
+}
+
 }  // namespace
 
 void Launcher::run(std::span<const Chain> chains) {
@@ -45,12 +52,17 @@ void Launcher::run(std::span<const Chain> chains) {
 
   for (const Chain& chain : chains) {
     chain.next->comm->attachment()->latest_blocks = 0;
-    for (Call* call = chain.next; call != chain.end; ++call) call->sign();
+    for (Call* call = chain.next; call != chain.end; ++call) {
+      call->sign();
+      call->begin_span();
+    }
   }
   try {
     connect_missing(chains);
     for (size_t i = 0; i < devices_.size(); ++i) launches_[i].start(chains);
+    end_spans(chains, false);
   } catch (...) {
+    end_spans(chains, true);
     const Error error = current_error();
     for (const Chain& chain : chains) chain.next->comm->board.publish_failure(error);
     throw;

@@ -17,7 +17,11 @@ constexpr double kSecondsInKernelUnit = (1 << 20) * 1e-9;
 
 Wait wait_of(Communicator& comm, Tag tag, int peer) {
   Wait wait{comm, {.collective = static_cast<Collective>(tag % (1 << kTagNumberShift))}, 0, RankSet().set(peer)};
-  if (is_point_to_point(wait.shape.collective)) return wait;
+  if (is_point_to_point(wait.shape.collective)) {
+    wait.shape.root = peer;
+    wait.shape.on_gpu = true;
+    return wait;
+  }
   const uint64_t latest = comm.board.own().latest_call;
   wait.sequence =
       latest - ((static_cast<Tag>(latest << kTagNumberShift) - (tag & -(1U << kTagNumberShift))) >> kTagNumberShift);
@@ -38,14 +42,15 @@ std::optional<Error> find_kernel_obstacle(const Attachment& attachment, const Wa
     return Error(SENNIT_ERROR_INVALID_USAGE,
                  fmt::format("{}, whose kernel is queued behind it on the same CUDA stream. Issue the calls of ranks "
                              "that share a GPU in one group, or give each a non-blocking stream of its own.",
-                             describe_delay(wait)));
+                             explain_delay(wait).text));
   }
   if (!obstacle) return obstacle;
   return Error(
       SENNIT_ERROR_TIMEOUT,
       fmt::format("{} The two share a GPU: issue their calls in one group, or set CUDA_DEVICE_MAX_CONNECTIONS=32 "
                   "and CUDA_MODULE_LOADING=EAGER, and unset CUDA_LAUNCH_BLOCKING.",
-                  obstacle->what()));
+                  obstacle->what()),
+      obstacle->culprits());
 }
 
 class Watch {
@@ -57,12 +62,14 @@ class Watch {
   void look() {
     if (has_ended_) return;
     collect_fault(comm_, attachment_);
+    Stall stall;
     for (int peer = 0; peer < comm_.size && !comm_.board.failed(); ++peer) {
       const std::atomic_ref report(attachment_.monitor().stalls[peer]);
       if (report.load() == 0) continue;
-      examine(peer, report.load());
+      examine(peer, report.load(), stall);
       report.store(0);
     }
+    publish(stall);
     if (!comm_.board.failed()) return;
     attachment_.stop_kernels();
     has_ended_ = true;
@@ -73,23 +80,42 @@ class Watch {
   }
 
  private:
-  void examine(int peer, uint64_t report) {
+  // A busy GPU may miss a few reports.
+  void publish(const Stall& stall) {
+    constexpr int kLooksBeforeClearing = 4;
+    if (stall) {
+      looks_without_stall_ = 0;
+      comm_.board.note_stall(stall);
+      comm_.board.note_waiting(std::chrono::duration<double>(kBetweenLooks).count() *
+                               (stall.milliseconds >= kBetweenLooks.count() ? 1 : 0.5));
+    } else if (looks_without_stall_ < kLooksBeforeClearing && ++looks_without_stall_ == kLooksBeforeClearing) {
+      comm_.board.note_stall({});
+      warned_after_ = 0;
+    }
+  }
+
+  // Adds the peer to `stall`.
+  void examine(int peer, uint64_t report, Stall& stall) {
     const Wait wait = wait_of(comm_, static_cast<Tag>(report >> 32), peer);
     const double seconds = static_cast<uint32_t>(report) * kSecondsInKernelUnit;
+    if (stall) {
+      stall.await(peer);
+    } else {
+      stall = wait.as_stall(seconds);
+    }
     const std::optional<Error> obstacle = find_kernel_obstacle(attachment_, wait, peer, seconds);
     // The peer may have sent its last message just before it went. The second report was written after the first
     // verdict, and so the third is of a poll that began after it.
     verdicts_[peer] = obstacle ? verdicts_[peer] + 1 : 0;
     if (verdicts_[peer] == 3) comm_.board.publish_failure(*obstacle);
-    if (seconds < kSecondsBeforeWarning || now_seconds() < quiet_until_) return;
-    log(LogLevel::kWarn, "{}, after {:.0f} s.", describe_delay(wait), seconds);
-    quiet_until_ = now_seconds() + seconds;
+    if (!obstacle) warn_if_due(wait, seconds, warned_after_);
   }
 
   Communicator& comm_;
   Attachment& attachment_;
   std::vector<int> verdicts_;  // in a row, for each peer
-  double quiet_until_ = 0;
+  double warned_after_ = 0;
+  int looks_without_stall_ = INT_MAX;
   bool has_ended_ = false;
 };
 

@@ -65,15 +65,15 @@ void Network::work_off_calls() {
   --callers_;
 }
 
-Dialled Network::call_on(int peer, Errand errand, uint32_t channel) {
+Dialled Network::call_on(int peer, const Credentials& credentials, const Claim& claim, double seconds) {
   const Contact& contact = setup_.contacts[peer];
-  const Dialling dialling{contact.places(usable_interfaces()),
-                          contact.station,
-                          setup_.credentials,
-                          Claim{.from = setup_.rank, .to = peer, .errand = errand, .channel = channel},
-                          "",
-                          kSecondsToReach};
-  return net::dial(dialling, {now_seconds() + setup_.timeout_seconds, &cancel_});
+  return net::dial({contact.places(usable_interfaces()), contact.station, credentials, claim, "", kSecondsToReach},
+                   {now_seconds() + seconds, &cancel_});
+}
+
+Dialled Network::call_on(int peer, Errand errand, uint32_t channel) {
+  return call_on(peer, setup_.credentials, {.from = setup_.rank, .to = peer, .errand = errand, .channel = channel},
+                 setup_.timeout_seconds);
 }
 
 // False if the call is to be made again later.
@@ -120,6 +120,7 @@ Reply Network::receive(const Claim& claim) {
       claim.channel >= kChannelCount + gpu::kMostChannels) {
     return {};
   }
+  if (claim.errand == Errand::kProbe) return {encode_standing(board_.standing(setup_.rank))};
   if (claim.errand == Errand::kWatch)
     return {"", [=, this](Descriptor socket) { herald_.adopt(peer, std::move(socket)); }};
   const Key key{peer, claim.channel};
@@ -182,11 +183,21 @@ void Network::report(int peer, const Error& error) {
   if (Patience{INFINITY, &cancel_}.is_spent()) return;
   herald_.ask(peer, 0.5);
   if (board_.is_gone(peer)) return;  // a call that needs it will say so
+  const std::vector<int> silent = take_roll(0);
+  const Condition condition = board_.standing(peer).condition;
+  if (condition == Condition::kStopped)
+    return board_.publish_failure(
+        {SENNIT_ERROR_TIMEOUT,
+         fmt::format("rank {} cannot connect to {}, which is stopped. Continue it, or raise SENNIT_TIMEOUT.",
+                     setup_.rank, board_.describe(peer)),
+         {peer}});
+  if (condition == Condition::kUnreachable) return board_.publish_failure(describe_partition(peer, silent));
   std::string cause = error.what();
   if (cause.ends_with('.')) cause.pop_back();
   const bool is_remote = error.status() == SENNIT_ERROR_REMOTE || error.status() == SENNIT_ERROR_TIMEOUT;
   board_.publish_failure({is_remote ? error.status() : SENNIT_ERROR_SYSTEM,
-                          fmt::format("rank {} cannot connect to {}: {}.", setup_.rank, board_.describe(peer), cause)});
+                          fmt::format("rank {} cannot connect to {}: {}.", setup_.rank, board_.describe(peer), cause),
+                          {peer}});
 }
 
 }  // namespace sennit::net

@@ -8,7 +8,6 @@
 namespace sennit::net {
 namespace {
 
-constexpr double kLongestSilence = 60;
 // For data that took another way than the news of its sender's end.
 constexpr double kSecondsForLateData = 0.3;
 
@@ -17,12 +16,8 @@ constexpr double kSecondsForLateData = 0.3;
 Network::Network(Setup setup, Board& board)
     : setup_(std::move(setup)),
       board_(board),
-      herald_(board, setup_.rank, static_cast<int>(setup_.contacts.size()),
-              std::clamp(setup_.timeout_seconds / 2, 2.0, kLongestSilence), [this] {
-                for (Ends* ends : links_with(std::nullopt)) {
-                  if (ends->host) ends->wire.tend();
-                }
-              }) {
+      herald_(board, setup_.rank, static_cast<int>(setup_.contacts.size()), seconds_to_cut_off(),
+              [this](std::optional<int> cut_off) { tick(cut_off); }) {
   door_.emplace(setup_.station, setup_.credentials, setup_.rank,
                 [this](const Claim& claim, std::string_view) { return receive(claim); });
   board_.on_failure([this] { herald_.wake(); });
@@ -132,10 +127,6 @@ Proxy& Network::serve_gpu(const gpu::Layout& layout, Remoteness remoteness, std:
                                      board_.publish_failure({SENNIT_ERROR_SYSTEM, "a GPU's network link " + text});
                                    });
   return *proxy_;
-}
-
-void Network::inquire(int peer, double seconds_to_wait) {
-  herald_.knows(peer) ? herald_.ask(peer, seconds_to_wait) : dial(peer, kNoChannel);
 }
 
 bool Network::expects_data_from(int peer) {

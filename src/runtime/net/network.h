@@ -52,11 +52,20 @@ class Network {
 
   // For a call that waits for the peer. It asks for news, which comes to the board.
   void inquire(int peer, double seconds_to_wait);
-  std::vector<int> survey(uint64_t sequence) { return herald_.survey(sequence); }
+  void survey(uint64_t sequence) { herald_.survey(sequence); }
+  // A survey, and then a probe of those that did not answer. Returns the ranks of which there is still no word.
+  std::vector<int> take_roll(uint64_t sequence);
+  static constexpr size_t kMostProbes = 32;
+  // Calls the first few of these ranks directly, and notes on the board how they stand, or why they do not answer.
+  void probe(std::span<const int> ranks);
   // Whether the peer, though gone, may have sent data that is still on its way.
   bool expects_data_from(int peer);
   // Why a link to the peer has broken. Empty if none has.
   std::string trouble_with(int peer);
+
+  // For a meeting of the same ranks that has its own credentials.
+  Dialled call_on(int peer, const Credentials& credentials, const Claim& claim, double seconds);
+  const std::shared_ptr<Station>& station() const { return setup_.station; }
 
   const Credentials& credentials() const { return setup_.credentials; }
   std::span<const Transport* const> transports() const { return setup_.transports; }
@@ -91,6 +100,9 @@ class Network {
   Reply receive(const Claim& claim);
   void negotiate(const Key& key, const std::function<Agreement(const Terms&)>& negotiation);
   void report(int peer, const Error& error);
+  double seconds_to_cut_off() const;
+  void tick(std::optional<int> cut_off);
+  Error describe_partition(int peer, const std::vector<int>& silent) const;
 
   const Setup setup_;
   Board& board_;
@@ -103,6 +115,7 @@ class Network {
   std::list<Chore> chores_;
   std::set<std::pair<int, bool>> announced_;  // peers in the log, and whether for the GPU
   bool is_closed_ = false;
+  bool is_cut_off_ = false;
   Remoteness gpu_remoteness_;
   size_t gpu_trial_bytes_ = 0;
   std::unique_ptr<Proxy> proxy_;

@@ -1,0 +1,192 @@
+#include "runtime/sentry.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/wait.h"
+#include "control/net/rank_tree.h"
+#include "runtime/deadlock.h"
+#include "runtime/insight/call_text.h"
+#include "runtime/mismatch.h"
+#include "runtime/net/network.h"
+#include "runtime/recorder.h"
+
+namespace sennit {
+namespace {
+
+struct LatestSentry {
+  std::mutex mutex;
+  std::weak_ptr<Sentry> sentry;
+};
+
+// As those who wait for this process in its other communicators will quote it.
+Elsewhere tell_of(const Communicator& comm, const Stall& stall) {
+  Elsewhere told{stall, comm.identity.name.high, blocks_the_process(comm, stall)};
+  std::vector<Standing> standings = comm.board.standings();
+  // Stories would otherwise grow by quoting each other.
+  for (Standing& standing : standings) store_text(standing.elsewhere.text, "yet another communicator");
+  store_text(told.text, fmt::format("{}{}, waiting there for {}", title_of(stall.what),
+                                    comm.options.name.empty() ? " on another communicator" : comm.on_name(),
+                                    blame_stall(standings, comm.rank, stall, describer_of(comm)).text));
+  return told;
+}
+
+}  // namespace
+
+std::shared_ptr<Sentry> Sentry::shared() {
+  LatestSentry& latest = per_process<LatestSentry>();
+  const std::lock_guard lock(latest.mutex);
+  std::shared_ptr<Sentry> sentry = latest.sentry.lock();
+  if (sentry == nullptr) latest.sentry = sentry = std::make_shared<Sentry>();
+  return sentry;
+}
+
+std::shared_ptr<Sentry> Sentry::existing() {
+  LatestSentry& latest = per_process<LatestSentry>();
+  const std::lock_guard lock(latest.mutex);
+  return latest.sentry.lock();
+}
+
+Sentry::Sentry() : file_(create_shared_memory(Beacon::kLabel, page_size())), header_(file_, 0, page_size()) {
+  header_.hide();
+  if (const int error = reserve_pages(header_.data(), header_.size())) {
+    throw Error(SENNIT_ERROR_SYSTEM, describe_system_error("reserve shared memory", error));
+  }
+  thread_ = start_thread("sennit-sentry", [this] { run(); });
+}
+
+Sentry::~Sentry() {
+  is_closing_ = true;
+  wake_if_asleep(beacon().asleep);
+  thread_.join();
+  if (answerer_.joinable()) answerer_.join();
+}
+
+void Sentry::enlist(Communicator& comm) {
+  comm.board.own().pulse = now_seconds();
+  const std::lock_guard lock(mutex_);
+  posts_.push_back({comm});
+}
+
+void Sentry::discharge(const Communicator& comm) noexcept {
+  std::unique_lock lock(mutex_);
+  const auto post = std::ranges::find(posts_, &comm, [](const Post& one) { return &one.comm; });
+  post->is_discharged = true;
+  visit_ended_.wait(lock, [&] { return post->visitors == 0; });
+  posts_.erase(post);
+}
+
+void Sentry::visit(const std::function<void(Communicator&)>& visitor) {
+  visit_posts([&](Post& post) { visitor(post.comm); });
+}
+
+void Sentry::visit_posts(const std::function<void(Post&)>& visitor) {
+  std::unique_lock lock(mutex_);
+  std::exception_ptr failure;
+  for (Post& post : posts_) {
+    if (post.is_discharged) continue;
+    ++post.visitors;
+    lock.unlock();
+    try {
+      visitor(post);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (--post.visitors == 0 && post.is_discharged) visit_ended_.notify_all();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Sentry::run() {
+  for (double pulse_at = now_seconds() + Board::kSecondsBetweenPulses;;) {
+    beacon().asleep = 1;
+    if (is_closing_) return;
+    try {
+      if (const uint32_t question = beacon().asked; question != beacon().answered && !is_answering_) {
+        if (answerer_.joinable()) answerer_.join();
+        is_answering_ = true;
+        answerer_ = start_thread("sennit-status", [=, this] { answer(question); });
+      }
+    } catch (const std::exception&) {  // the asker gives up
+      is_answering_ = false;
+    }
+    try {
+      if (now_seconds() >= pulse_at) {
+        pulse_at = now_seconds() + Board::kSecondsBetweenPulses;
+        pulse();
+      }
+    } catch (const std::exception&) {  // the next pulse tries again
+    }
+    sleep_while_set(beacon().asleep, std::max(0.0, pulse_at - now_seconds()));
+  }
+}
+
+void Sentry::pulse() {
+  constexpr uint32_t kLongMilliseconds = 100;
+  const double now = now_seconds();
+  bool is_stalled = false;
+  visit([&](Communicator& comm) {
+    comm.board.own().pulse = now;
+    is_stalled |= comm.board.own().stall.load().milliseconds >= kLongMilliseconds && !comm.board.failed();
+  });
+  if (is_stalled) {
+    visit([&](Communicator& stalled) {
+      const Stall stall = stalled.board.own().stall.load();
+      if (stall.milliseconds < kLongMilliseconds || stalled.board.failed()) return;
+      std::optional<Elsewhere> story;
+      visit_posts([&](Post& post) {
+        if (post.is_told || !have_one_user(post.comm, stalled)) return;
+        if (!story) story = tell_of(stalled, stall);
+        post.comm.board.own().elsewhere.store(*story);
+        post.is_told = post.is_held_elsewhere = true;
+      });
+    });
+  }
+  visit_posts([](Post& post) {
+    Board& board = post.comm.board;
+    if (post.comm.tracer != nullptr) post.comm.tracer->flush();
+    if (board.failed()) return save_record(post.comm, board.failure());
+    if (!std::exchange(post.is_told, false) && std::exchange(post.is_held_elsewhere, false))
+      board.own().elsewhere.store({});
+    compare_if_quiet(post);
+  });
+}
+
+// If all ranks have made a call and any differ, then some two neighbours in the tree do.
+void Sentry::compare_if_quiet(Post& post) {
+  constexpr int kComparisons = 3;
+  Communicator& comm = post.comm;
+  const uint64_t latest = comm.board.own().latest_call;
+  if (std::exchange(post.seen_call, latest) != latest) {
+    post.quiet_pulses = 0;
+    return;
+  }
+  if (post.quiet_pulses >= kComparisons) return;
+  const bool asks = post.quiet_pulses++ == 0;
+  for (const int peer : net::RankTree(comm.rank, comm.size).neighbours()) {
+    if (asks && comm.board.is_remote(peer)) comm.network->inquire(peer, 0);
+    if (const auto mismatch = find_mismatch(comm, peer)) return comm.board.publish_failure(*mismatch);
+  }
+}
+
+void Sentry::answer(uint32_t question) {
+  constexpr double kSecondsForOtherMachines = 1.5;
+  try {
+    std::string text;
+    const double deadline = now_seconds() + kSecondsForOtherMachines;
+    visit([&](Communicator& comm) {
+      if (comm.network != nullptr && now_seconds() < deadline) comm.network->take_roll(0);
+      text += text_of(take_snapshot(comm, comm.size));
+    });
+    const ssize_t written = pwrite(file_.get(), text.data(), text.size(), Beacon::kAnswerOffset);
+    beacon().answer_bytes = std::max<ssize_t>(written, 0);
+  } catch (const std::exception&) {
+    beacon().answer_bytes = 0;
+  }
+  beacon().answered = question;
+  is_answering_ = false;
+}
+
+}  // namespace sennit
