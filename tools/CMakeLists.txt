@@ -17,7 +17,7 @@ add_executable(sennit_command
 target_link_libraries(sennit_command
   PRIVATE sennit sennit_base sennit_bench_pattern CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(sennit_command PRIVATE sennit_detect)
-foreach(subcommand topo plan tune)
+foreach(subcommand topo plan tune doctor)
   include(${subcommand}/sources.cmake)
 endforeach()
 # A target of its own, so that the linter sees it in every configuration.

@@ -135,7 +135,7 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
   SettingsOptions settings_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* bench = add_bench(app, bench_options);
-  const Subcommand others[] = {topo_command(), plan_command(), tune_command()};
+  const Subcommand others[] = {topo_command(), plan_command(), tune_command(), doctor_command()};
   for (const Subcommand& other : others) add_subcommand(app, other);
   CLI::App* settings = app.add_subcommand("settings", "List the library's settings with their current values");
   settings->add_flag("--markdown", settings_options.markdown, "Print the table of the manual instead");
@@ -167,7 +167,7 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
   for (const Subcommand& other : others) {
     if (app.got_subcommand(other.name)) return other;
   }
-  throw usage_error("give a command: run, bench, topo, plan, tune or settings. See `sennit --help`.");
+  throw usage_error("give a command: doctor, run, bench, topo, plan, tune or settings. See `sennit --help`.");
 }
 
 }  // namespace sennit::command

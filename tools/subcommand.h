@@ -28,5 +28,6 @@ struct Subcommand {
 Subcommand topo_command();
 Subcommand plan_command();
 Subcommand tune_command();
+Subcommand doctor_command();
 
 }  // namespace sennit::command

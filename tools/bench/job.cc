@@ -10,9 +10,10 @@ void throw_last_error(sennit_status status) {
   throw Failure(status == SENNIT_ERROR_INVALID_ARGUMENT ? kExitUsage : kExitFailure, sennit_last_error());
 }
 
-Job::Job() {
+Job::Job(const char* name, double timeout_seconds) {
   sennit_config config = sennit_default_config();
-  config.name = "bench";
+  config.name = name;
+  config.timeout_seconds = timeout_seconds;
   require(sennit_comm_init_env(&comm_, &config));
   sennit_comm_rank(comm_, &rank_);
   sennit_comm_size(comm_, &ranks_);

@@ -16,8 +16,8 @@ inline void require(sennit_status status) {
 
 class Job {
  public:
-  // Joins the launcher's job.
-  Job();
+  // Joins the launcher's job. The arguments are those of sennit_config.
+  explicit Job(const char* name = "bench", double timeout_seconds = 0);
   ~Job() { sennit_comm_destroy(comm_); }
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;

@@ -17,23 +17,6 @@ namespace {
 
 constexpr int kMostDefaultHostRanks = 8;
 
-std::string own_path() {
-  char path[PATH_MAX];
-  const ssize_t length = readlink("/proc/self/exe", path, sizeof path);
-  if (length < 0) throw system_failure("find this program through /proc/self/exe");
-  return {path, static_cast<size_t>(length)};
-}
-
-// In a child, since CUDA does not survive the forks that start the ranks.
-int count_gpus_apart() {
-  std::signal(SIGCHLD, SIG_DFL);  // if the caller ignores it, the child's status would be lost
-  const pid_t child = fork();
-  if (child == 0) _exit(std::min(survey_gpus().count, UCHAR_MAX));
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) != child) throw system_failure("count the GPUs");
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-}
-
 int start_ranks(const char* subcommand, const BenchOptions& options, const std::vector<std::string>& arguments) {
   LaunchOptions job;
   job.binding = options.binding.value_or(Binding::kAuto);
@@ -65,6 +48,22 @@ int run_as_rank(const std::function<void(const Job&)>& body) {
 }
 
 }  // namespace
+
+std::string own_path() {
+  char path[PATH_MAX];
+  const ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+  if (length < 0) throw system_failure("find this program through /proc/self/exe");
+  return {path, static_cast<size_t>(length)};
+}
+
+int count_gpus_apart() {
+  std::signal(SIGCHLD, SIG_DFL);  // if the caller ignores it, the child's status would be lost
+  const pid_t child = fork();
+  if (child == 0) _exit(std::min(survey_gpus().count, UCHAR_MAX));
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child) throw system_failure("count the GPUs");
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
 
 int run_on_ranks(const char* subcommand, const BenchOptions& options, const std::vector<std::string>& arguments,
                  const std::function<void(const Job&)>& body) {

@@ -26,10 +26,10 @@ class Sysfs {
   std::vector<std::string> way_to(const std::string& path) const;
   // The first CPU's entry in /proc/cpuinfo.
   std::string cpu_info(const std::string& key) const;
-
- private:
+  // Up to 4096 bytes, which may be binary.
   std::string first_page(const std::string& path) const;
 
+ private:
   std::optional<std::string> root_;
 };
 

@@ -13,20 +13,13 @@
 #include "base/process.h"
 #include "base/settings.h"
 #include "transport/net/boundary.h"
+#include "transport/verbs/gid.h"
 
 namespace sennit::verbs {
 namespace {
 
-bool holds_ipv4(const ibv_gid& gid) {
-  constexpr uint8_t kMapped[12] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-  return std::memcmp(gid.raw, kMapped, sizeof kMapped) == 0;
-}
-
-// Version 2 can be routed, and so can an address that is not link-local.
 int promise_of(const ibv_gid_entry& entry) {
-  const uint8_t* raw = entry.gid.raw;
-  const bool is_link_local = holds_ipv4(entry.gid) ? raw[12] == 169 && raw[13] == 254 : raw[0] == 0xfe;
-  return (entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 4 : 0) + (is_link_local ? 0 : holds_ipv4(entry.gid) ? 2 : 1);
+  return gid_promise(entry.gid.raw, entry.gid_type == IBV_GID_TYPE_ROCE_V2);
 }
 
 // The table has gaps, and a container sees only some of its entries.
@@ -46,9 +39,9 @@ std::optional<ibv_gid_entry> choose_gid(const Port& port) {
 // The subnet: InfiniBand's prefix, or that of the interface whose address a RoCE GID is.
 uint64_t network_of(const Port& port) {
   const ibv_gid& gid = port.gid.gid;
-  std::string subnet(reinterpret_cast<const char*>(gid.raw), holds_ipv4(gid) ? 16 : 8);
+  std::string subnet(reinterpret_cast<const char*>(gid.raw), holds_ipv4(gid.raw) ? 16 : 8);
   ifaddrs* first = nullptr;
-  if (holds_ipv4(gid) && getifaddrs(&first) == 0) {
+  if (holds_ipv4(gid.raw) && getifaddrs(&first) == 0) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET) continue;
       uint32_t address = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr.s_addr;
