@@ -89,7 +89,7 @@ class Examination {
 
   // Without a communicator nothing can be merged, so each machine's first rank speaks for itself.
   int give_up(const std::string& error) {
-    const bool has_met = !report_.seats.empty();
+    const bool has_met = report_.has_formed = !report_.seats.empty();
     if (has_met) {
       Findings links = judge_links(report_.links, report_.seats);
       std::erase_if(links, [](const Finding& one) { return one.level < Level::kAdvice; });
@@ -101,7 +101,8 @@ class Examination {
     report_.findings.push_back(
         {"job", Level::kProblem,
          fmt::format("{}: {}", has_met ? "the test of the links failed" : "the job did not form", error),
-         "Mend what this and the findings above name. SENNIT_LOG=info shows how ranks try to reach each other."});
+         "Mend what this names, and see that all ranks have the same SENNIT_ variables. SENNIT_LOG=info shows how they "
+         "try to reach each other."});
     const bool speaks = placement_.rank == 0 || is_first_of_machine();
     if (placement_.rank == 0) {
       print_output(rendered());

@@ -87,10 +87,11 @@ JsonText link_json(const Link& link, const Standing& standing, const Seats& seat
 std::string report_text(const Report& report) {
   const std::vector<std::string> hosts = hosts_of(report.seats);
   std::string text = fmt::format("{} on {}\n\n", counted(report.seats.size(), "rank"), hosts_phrase(hosts));
+  if (!report.has_formed) text = fmt::format("Only {}, without the rest of the job\n\n", hosts[0]);
   text += links_text(report);
   for (const Finding& finding : report.findings) text += finding_text(finding, hosts.size());
   const auto count = [&](Level level) { return std::ranges::count(report.findings, level, &Finding::level); };
-  return text + fmt::format("\nFound {}; {} with advice, {} unchecked.\n", counted(count(Level::kProblem), "problem"),
+  return text + fmt::format("\nProblems: {}. Advice: {}. Unchecked: {}.\n", count(Level::kProblem),
                             count(Level::kAdvice), count(Level::kUnchecked));
 }
 
@@ -112,7 +113,7 @@ std::string report_json(const Report& report, const std::string& version) {
   const JsonText whole = JsonText::object({{"format_version", 1},
                                            {"sennit_version", version},
                                            {"healthy", !has_problem(report.findings)},
-                                           {"ranks", JsonText::list(ranks)},
+                                           {"ranks", report.has_formed ? JsonText::list(ranks) : JsonText()},
                                            {"findings", JsonText::list(findings)},
                                            {"links", JsonText::list(links)}});
   return whole.text() + '\n';

@@ -10,6 +10,7 @@ struct Report {
   Seats seats;  // only this process's, if the job did not form
   Findings findings;
   Links links;
+  bool has_formed = true;
 };
 
 std::string report_text(const Report& report);

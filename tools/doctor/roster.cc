@@ -55,6 +55,13 @@ int meet_neighbours(const Job& job, Context& context) {
   return place;
 }
 
+int nic_distance_of(const Subject& subject, const std::string& bus_id) {
+  const int gpu = subject.machine.find_bus_id(bus_id);
+  if (!subject.survey.is_chosen(gpu)) return 0;
+  const topo::PortId port = subject.survey.routes.nearest_port(gpu);
+  return port.node == topo::kNoNode ? 0 : static_cast<int>(subject.survey.routes.path(gpu, port).distance);
+}
+
 }  // namespace
 
 Roster call_roll(const Job& job, const Subject* subject, Context& context) {
@@ -73,6 +80,7 @@ Roster call_roll(const Job& job, const Subject* subject, Context& context) {
       std::string bus_id = roster.gpu->bus_id();
       for (char& letter : bus_id) letter = static_cast<char>(std::tolower(letter));
       store_text(own.gpu, bus_id);
+      if (subject != nullptr) own.nic_distance = nic_distance_of(*subject, bus_id);
     }
   } catch (const Failure& failure) {
     context.cuda = {0, failure.what()};

@@ -6,12 +6,11 @@ add_library(sennit_doctor STATIC
   doctor/links/blame.cc doctor/links/comparison.cc doctor/links/link.cc doctor/links/pairing.cc)
 target_include_directories(sennit_doctor PUBLIC .)
 target_compile_options(sennit_doctor PRIVATE -O0)
-target_link_libraries(sennit_doctor PUBLIC sennit_control sennit_detect PRIVATE sennit_topo_command)
+target_link_libraries(sennit_doctor PUBLIC sennit_control sennit_survey)
 
 add_library(sennit_doctor_command OBJECT doctor/doctor.cc doctor/roster.cc doctor/links/rounds.cc)
 target_compile_options(sennit_doctor_command PRIVATE -O0)
 target_link_libraries(sennit_doctor_command PRIVATE sennit_doctor)
-set_target_properties(sennit_doctor sennit_doctor_command PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 target_sources(sennit_command PRIVATE doctor/links/probe.cc)
 target_link_libraries(sennit_command PRIVATE sennit_doctor_command sennit_doctor)

@@ -14,14 +14,14 @@ namespace sennit::command::doctor {
 
 // What only the job can tell. The defaults are for a process that has none.
 struct Context {
-  int ranks = 1;                  // on this machine
-  int cpus = 0;                   // that they may run on, together; 0 if it is not known
-  bool is_users_job = false;      // a launcher chose the number of ranks
-  bool spans_machines = false;    // so each rank listens already
-  bool ignores_gpus = false;      // --device host
-  bool needs_gpus = false;        // --device cuda
-  GpuSurvey cuda{};               // CUDA's view
-  std::optional<int> read_error;  // of process_vm_readv on another rank, if one was there: 0 or an errno
+  int ranks = 1;                    // on this machine
+  int cpus = 0;                     // that they may run on, together; 0 if it is not known
+  bool is_users_job = false;        // a launcher chose the number of ranks
+  bool spans_machines = false;      // so each rank listens already
+  bool ignores_gpus = false;        // --device host
+  bool needs_gpus = false;          // --device cuda
+  GpuSurvey cuda{};                 // CUDA's view
+  std::optional<int> read_error{};  // of process_vm_readv on another rank, if one was there: 0 or an errno
 };
 
 struct RdmaPort {

@@ -76,6 +76,11 @@ Findings check_peer_access(const Subject& subject) {
   for (const view::Warning& warning : subject.survey.warnings) {
     if (is_about_peer_access(warning)) found.push_back(from_warning(Level::kAdvice, warning));
   }
+  if (subject.context.is_users_job && subject.context.ranks < subject.context.cuda.count) {
+    found.push_back(unchecked(fmt::format("only {} of {} GPUs have a rank, so the others' links are not tested",
+                                          subject.context.ranks, subject.context.cuda.count),
+                              "Start a rank for each GPU."));
+  }
   if (!found.empty()) return found;
   const auto is_known = [&](int gpu) {
     return subject.machine.nodes[gpu].gpu.p2p == topo::Answer::kYes || std::ranges::all_of(gpus, [&](int peer) {

@@ -102,6 +102,7 @@ Findings check_ptrace(const Subject& subject) {
         advice(fmt::format("process_vm_readv fails ({}), {}", std::generic_category().message(*error), loss),
                "Use windows, or allow the call in the container's seccomp profile, as `--cap-add SYS_PTRACE` does.")};
   }
+  if (subject.context.spans_machines && subject.context.ranks == 1) return {not_needed("one rank on the machine")};
   return {unchecked("no ptrace scope is in the way, but there was no second rank to try process_vm_readv on",
                     "Run `sennit doctor` alone there, or with two ranks on each machine.")};
 }

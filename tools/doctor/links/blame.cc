@@ -160,6 +160,9 @@ class Inquiry {
           "Run with SENNIT_LOG=info for the reason, and see the findings on ACS and the IOMMU.");
     } else if (sample_.on_gpus && seats_[sample_.from].is_simulated) {
       add(Level::kUnchecked, intact + ", but simulated GPUs have no speed to judge", "Run this on real GPUs.");
+    } else if (std::ranges::any_of(like_, [&](size_t i) { return standings_[i].is_in_doubt; })) {
+      add(Level::kUnchecked, intact + ", but the machines were too busy for their rates to be compared",
+          "Run this again when they are idle.");
     } else if (is_alone) {
       add(Level::kUnchecked,
           intact + " and are about as fast, but there is no other pair and no nominal rate to judge by",

@@ -34,6 +34,7 @@ Standing usual_of(const Links& links, const std::vector<size_t>& like) {
   std::ranges::sort(latencies);
   const size_t quartile = (like.size() - 1) / 4;
   Standing usual{.usual_gbps = rates[quartile], .usual_latency_us = latencies[quartile]};
+  usual.first_gbps = usual.usual_gbps;
   if (later_rates.empty()) return usual;
   usual.usual_gbps = std::min(usual.usual_gbps, std::ranges::max(later_rates));
   usual.usual_latency_us = std::max(usual.usual_latency_us, std::ranges::min(later_latencies));
@@ -58,6 +59,7 @@ std::vector<Standing> compare_links(const Links& links, const Seats& seats) {
       if (link.on_gpus && seats[link.from].is_simulated) continue;  // its times are an interpreter's
       Standing& standing = standings[i] = usual;
       standing.lacks_rate = link.gbps * tolerance_of(link, seats) < usual.usual_gbps;
+      standing.is_in_doubt = !standing.lacks_rate && link.gbps * tolerance_of(link, seats) < usual.first_gbps;
       standing.lags = link.latency_us > kLatencyTolerance * usual.usual_latency_us + kLatencySlackUs;
       const double nominal = nominal_gbps(link, seats);
       const double sure = std::min(nominal, text_in(link.transport) == "tcp" ? kSureTcpGbps : kSureRdmaGbps);

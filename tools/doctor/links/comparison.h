@@ -16,7 +16,9 @@ struct Standing {
   bool lacks_rate = false;
   bool lags = false;
   bool is_by_nominal = false;  // its like are no better, and `usual_gbps` is what its devices are built for
+  bool is_in_doubt = false;    // it is excused only because its like slowed down too
   double usual_gbps = 0;
+  double first_gbps = 0;  // the usual rate, had they not
   double usual_latency_us = 0;
 };
 

@@ -17,7 +17,8 @@ struct Seat {
   char host[128] = {};
   char gpu[32] = {};  // its bus id, or empty
   bool is_simulated = false;
-  double tcp_gbps = 0;  // nominal, or 0
+  int nic_distance = 0;  // of the GPU, as a topo::Distance; 0 if it is not known
+  double tcp_gbps = 0;   // nominal, or 0
   double rdma_gbps = 0;
 };
 using Seats = std::vector<Seat>;
@@ -32,7 +33,7 @@ struct Pair {
 // One direction of a pair. Rates are in GB/s.
 struct Link : Pair {
   char transport[24] = {};
-  char path[8] = {};  // between GPUs of a machine, as "NV2"
+  char path[8] = {};  // between GPUs, as "NV2"; across machines, the longer of their ways to a NIC
   double gbps = 0;
   double latency_us = 0;  // half a round trip
   uint64_t wrong_words = 0;

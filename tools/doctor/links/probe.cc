@@ -1,9 +1,9 @@
 #include "doctor/links/probe.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstring>
+
+#include "base/wait.h"
 
 namespace sennit::command::doctor {
 namespace {
@@ -14,12 +14,9 @@ constexpr int kEchoes = 4, kEchoBatches = 16, kBulkTrials = 3;
 // A message that takes this long is large enough, and a stage that has taken that long ends.
 constexpr double kLongEnoughSeconds = 0.02, kEchoSeconds = 0.1, kBulkSeconds = 1;
 
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+struct Stopwatch {
+  double seconds() const { return now_seconds() - start; }
+  double start = now_seconds();
 };
 
 // No two words of a job's messages are equal, so stale and misplaced data show.

@@ -1,10 +1,10 @@
 #include "doctor/links/rounds.h"
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
 #include <thread>
 
+#include "base/wait.h"
 #include "doctor/links/comparison.h"
 #include "doctor/links/pairing.h"
 #include "doctor/links/probe.h"
@@ -50,7 +50,7 @@ class Tester {
       if (pair.from == job_.process()) own.link = measure(pair.to, pair.on_gpus);
       if (pair.to == job_.process()) own.link = measure(pair.from, pair.on_gpus);
     }
-    own.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    own.seconds = now_seconds() - start_;
     for (const Outcome& outcome : job_.gather(&own)) {
       if (outcome.link.from >= 0) record(report_.links, outcome.link);
       seconds_ = std::max(seconds_, outcome.seconds);
@@ -62,7 +62,11 @@ class Tester {
     std::optional<Probe>& probe = probes_[on_gpus];
     if (!probe) probe.emplace(job_, on_gpus ? gpu_ : nullptr, on_gpus && own.is_simulated);
     Link link = probe->measure(peer);
-    if (on_gpus && subject_ != nullptr && own.machine == other.machine) {
+    if (!on_gpus) return link;
+    if (own.machine != other.machine) {
+      const int distance = std::max(own.nic_distance, other.nic_distance);
+      if (distance > 0) store_text(link.path, topo::kDistanceNames[distance]);
+    } else if (subject_ != nullptr) {
       const int from = subject_->machine.find_bus_id(text_in(own.gpu));
       const int to = subject_->machine.find_bus_id(text_in(other.gpu));
       if (from == topo::kNoNode || to == topo::kNoNode) return link;
@@ -76,7 +80,7 @@ class Tester {
   const Gpu* gpu_;
   Report& report_;
   std::optional<Probe> probes_[2];  // on the host and on the GPU
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const double start_ = now_seconds();
   double seconds_ = 0;  // the same on all ranks, so that they stop together
 };
 
