@@ -12,7 +12,8 @@ std::string encode(const Findings& findings) {
   std::string bytes;
   for (const Finding& one : findings) {
     bytes += static_cast<char>(one.level);
-    for (const std::string* field : {&one.check, &one.text, &one.remedy}) bytes.append(field->c_str()).push_back('\0');
+    for (const std::string* field : {&one.check, &one.text, &one.remedy})
+      bytes.append(*field, 0, field->find('\0')).push_back('\0');
   }
   return bytes;
 }
