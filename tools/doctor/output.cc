@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "doctor/links/comparison.h"
 #include "report/json_text.h"

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "base/text.h"
 #include "bench/gpu.h"
 #include "control/net/address.h"
 #include "doctor/finding.h"

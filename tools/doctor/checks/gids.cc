@@ -1,6 +1,8 @@
 // The GID that the verbs transport would take on each port.
 #include <arpa/inet.h>
 
+#include <utility>
+
 #include "base/settings.h"
 #include "doctor/checks/checks.h"
 #include "report/words.h"

@@ -2,6 +2,7 @@
 #include <linux/pci_regs.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "doctor/checks/checks.h"
