@@ -135,7 +135,7 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
   SettingsOptions settings_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* bench = add_bench(app, bench_options);
-  const Subcommand others[] = {topo_command(),   plan_command(),     tune_command(),
+  const Subcommand others[] = {topo_command(),   plan_command(),     tune_command(), doctor_command(),
                                status_command(), diagnose_command(), trace_command()};
   for (const Subcommand& other : others) add_subcommand(app, other);
   CLI::App* settings = app.add_subcommand("settings", "List the library's settings with their current values");
@@ -168,7 +168,9 @@ Request parse_command_line(const std::vector<std::string>& arguments) {
   for (const Subcommand& other : others) {
     if (app.got_subcommand(other.name)) return other;
   }
-  throw usage_error("give a command: run, bench, topo, plan, tune or settings. See `sennit --help`.");
+  throw usage_error(
+      "give a command: run, bench, topo, plan, tune, doctor, status, diagnose, trace or settings. See `sennit "
+      "--help`.");
 }
 
 }  // namespace sennit::command

@@ -31,5 +31,6 @@ Subcommand trace_command();
 Subcommand topo_command();
 Subcommand plan_command();
 Subcommand tune_command();
+Subcommand doctor_command();
 
 }  // namespace sennit::command

@@ -68,6 +68,12 @@ struct CallShape {
   bool operator==(const CallShape&) const = default;
 };
 
+// Whether no rank can finish it before all have made it.
+constexpr bool needs_all_ranks(const CallShape& shape) {
+  return !has_root(shape.collective) && !is_point_to_point(shape.collective) &&
+         (shape.bytes != 0 || shape.uneven || shape.collective == Collective::kBarrier);
+}
+
 // One-to-one, and every input bit reaches the low bits.
 constexpr uint64_t scramble(uint64_t value, uint64_t odd_factor = 0x9e3779b97f4a7c15) {
   value = (value ^ value >> 32) * odd_factor;

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "runtime/insight/call_text.h"
+#include "runtime/net/network.h"
 #include "runtime/sentry.h"
 
 namespace sennit {
@@ -29,9 +31,8 @@ bool has_one_thread() {
 // Whether a peer's stall in `comm` cannot end before this rank makes a call there.
 bool needs_a_call(const Communicator& comm, const Stall& stall) {
   const CallShape shape = shape_of(stall.what.call);
-  const bool needs_all = !has_root(shape.collective) && !is_point_to_point(shape.collective);
   const bool is_awaited = std::ranges::count(stall.awaited(), comm.rank) != 0;
-  if (comm.board.own().latest_call < stall.what.sequence) return needs_all || is_awaited;
+  if (comm.board.own().latest_call < stall.what.sequence) return needs_all_ranks(shape) || is_awaited;
   return is_awaited && (shape.on_gpu || is_point_to_point(shape.collective));
 }
 
@@ -43,37 +44,38 @@ std::vector<int> ranks_where(int size, const std::function<bool(int)>& holds) {
   return ranks;
 }
 
-Deadlock describe_deadlock(const Wait& call, int peer, const Elsewhere& theirs, std::shared_ptr<Communicator> other) {
-  const Communicator& comm = call.comm;
-  const auto is_there = [&](int rank) {
-    return comm.board.standing(rank).elsewhere.communicator == theirs.communicator;
-  };
-  const std::vector<int> there =
-      ranks_where(comm.size, [&](int rank) { return rank == peer || (rank != comm.rank && is_there(rank)); });
-  const std::vector<int> here =
-      ranks_where(comm.size, [&](int rank) { return !std::ranges::binary_search(there, rank); });
-  const bool is_own_fault = here.size() < there.size();
-  const auto is_other_culprit = [&](int rank) {
-    return is_own_fault ? rank == other->rank : other->board.standing(rank).condition == Condition::kWaiting;
-  };
-  const DescribeRank describe = describer_of(comm);
-  const bool is_certain = theirs.blocks_the_process != 0 && call.sequence > comm.board.entry(peer).latest_call &&
-                          other->board.own().latest_call < theirs.stall.what.sequence &&
-                          blocks_the_process(comm, call.as_stall(0));
-  return {
-      fmt::format("deadlock: {} holds up {}, and {}{} holds up {}. The two communicators are used in opposite orders: "
-                  "use them in one order on every rank, or put both calls in a group.",
-                  call.title(), describe_ranks(here, describe), title_of(theirs.stall.what),
-                  other->options.name.empty() ? " on another communicator" : other->on_name(),
-                  describe_ranks(there, describe)),
-      is_own_fault ? here : there, ranks_where(other->size, is_other_culprit), other, is_certain};
-}
-
 }  // namespace
 
+Blame Deadlock::explain() const {
+  const Communicator& comm = call.comm;
+  if (comm.network != nullptr) comm.network->take_roll(call.sequence);
+  const auto is_there = [&](int rank) {
+    return rank == peer ||
+           (rank != comm.rank && comm.board.standing(rank).elsewhere.communicator == other->identity.name.high);
+  };
+  const std::vector<int> there = ranks_where(comm.size, is_there);
+  const std::vector<int> here =
+      ranks_where(comm.size, [&](int rank) { return !std::ranges::binary_search(there, rank); });
+  const DescribeRank describe = describer_of(comm);
+  return {
+      std::pair(here.size(), there[0]) < std::pair(there.size(), here[0]) ? here : there,
+      fmt::format("deadlock: {} holds up {}, and {}{} holds up {}. The two communicators are used in opposite orders: "
+                  "use them in one order on every rank, or put both calls in a group.",
+                  call.title(), describe_ranks(here, describe), title_of(peers_call),
+                  other->options.name.empty() ? " on another communicator" : other->on_name(),
+                  describe_ranks(there, describe))};
+}
+
 Error Deadlock::declare(sennit_status status) const {
-  other->board.publish_failure({status, text, other_culprits});
-  return {status, text, culprits};
+  const Blame blame = explain();
+  std::set<std::string> processes;
+  for (const int culprit : blame.culprits) processes.insert(call.comm.board.whereabouts(culprit));
+  const auto is_culprit = [&](int rank) {
+    return !other->shares_process && processes.contains(other->board.whereabouts(rank));
+  };
+  call.comm.board.publish_failure({status, blame.text, blame.culprits});
+  other->board.publish_failure({status, blame.text, ranks_where(other->size, is_culprit)});
+  return {status, blame.text, blame.culprits};
 }
 
 bool have_one_user(const Communicator& comm, const Communicator& other) {
@@ -97,7 +99,11 @@ std::optional<Deadlock> find_deadlock(const Wait& call, const std::vector<int>& 
       if (other.identity.name.high != theirs.communicator || !have_one_user(comm, other)) return;
       if (!other.board.own().stall.load() && needs_a_call(other, theirs.stall)) found = other.share();
     });
-    if (found != nullptr) return describe_deadlock(call, peer, theirs, found);
+    if (found == nullptr) continue;
+    const bool is_certain = theirs.blocks_the_process != 0 && standing.latest.sequence < call.sequence &&
+                            found->board.own().latest_call < theirs.stall.what.sequence &&
+                            blocks_the_process(comm, call.as_stall(0));
+    return Deadlock{call, peer, theirs.stall.what, found, is_certain};
   }
   return std::nullopt;
 }

@@ -7,11 +7,14 @@
 namespace sennit {
 
 struct Deadlock {
-  // Fails the other communicator too, and returns the error for this one.
+  // It may ask other machines.
+  Blame explain() const;
+  // Fails both communicators, and returns the error for this one.
   Error declare(sennit_status status) const;
 
-  std::string text;
-  std::vector<int> culprits, other_culprits;
+  const Wait& call;
+  int peer;
+  NumberedCall peers_call;
   std::shared_ptr<Communicator> other;
   bool is_certain;  // neither process has a thread left that could make the missing call
 };

@@ -62,6 +62,15 @@ std::optional<Error> find_absence(const Wait& call) {
   return absent ? std::optional(describe_absence(call, *absent)) : std::nullopt;
 }
 
+// The latest that this rank has finished, and could not have without all the others.
+NumberedCall latest_made_by_all(const Wait& call) {
+  for (const NumberedCall& earlier : call.comm.board.own_calls()) {
+    const CallShape shape = shape_of(earlier.call);
+    if (earlier.sequence < call.sequence && shape.on_gpu == call.shape.on_gpu && needs_all_ranks(shape)) return earlier;
+  }
+  return {};
+}
+
 Error describe_timeout(const Wait& call) {
   Blame blame = explain_delay(call);
   if (auto deadlock = find_deadlock(call, blame.culprits)) return deadlock->declare(SENNIT_ERROR_TIMEOUT);
@@ -103,7 +112,13 @@ DescribeRank describer_of(const Communicator& comm) {
 Blame explain_delay(const Wait& call) {
   const Communicator& comm = call.comm;
   if (comm.network != nullptr) comm.network->take_roll(call.sequence);
-  Blame blame = blame_stall(comm.board.standings(), comm.rank, call.as_stall(0), describer_of(comm));
+  std::vector<Standing> standings = comm.board.standings();
+  // A silent machine cannot tell how far its ranks came.
+  const NumberedCall made_by_all = latest_made_by_all(call);
+  for (Standing& standing : standings) {
+    if (standing.latest.sequence < made_by_all.sequence) standing.latest = made_by_all;
+  }
+  Blame blame = blame_stall(standings, comm.rank, call.as_stall(0), describer_of(comm));
   blame.text = fmt::format("{} is waiting for {}", call.title(), blame.text);
   return blame;
 }
@@ -136,7 +151,7 @@ std::optional<Error> find_obstacle(const Wait& call, double seconds_stalled) {
   const std::optional<Deadlock> deadlock = find_deadlock(call, {stall.awaited().begin(), stall.awaited().end()});
   if (deadlock && deadlock->is_certain) return deadlock->declare(SENNIT_ERROR_MISMATCH);
   if (deadlock && !comm.has_warned_of_deadlock.exchange(true)) {
-    log(LogLevel::kWarn, "unless another thread steps in, this is a {}", deadlock->text);
+    log(LogLevel::kWarn, "unless another thread steps in, this is a {}", deadlock->explain().text);
   }
   return std::nullopt;
 }

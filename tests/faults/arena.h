@@ -1,6 +1,8 @@
 // Where the ranks of a test about faults run, and how it looks at who is blamed.
 #pragma once
 
+#include <unistd.h>
+
 #include <optional>
 
 #include "network/cluster.h"
@@ -23,6 +25,23 @@ inline Ranks parent_ranks(const Comm& comm) {
   for (int rank = 0; rank < comm.size(); ++rank) EXPECT_OK(sennit_comm_parent_rank(comm, rank, &ranks[rank]));
   return ranks;
 }
+
+// Takes the standard error stream while it lives, and can be read meanwhile.
+class LiveLog : public ScratchFile {
+ public:
+  LiveLog() { dup2(descriptor(), STDERR_FILENO); }
+  ~LiveLog() {
+    dup2(original_, STDERR_FILENO);
+    close(original_);
+  }
+
+  void await(std::string_view words) const {
+    while (!mentions(text(), words)) usleep(5'000);
+  }
+
+ private:
+  const int original_ = dup(STDERR_FILENO);
+};
 
 // The parameter names a transport. Except under "shm", each rank has a machine of its own.
 class OnEachTransport : public testing::TestWithParam<std::string> {

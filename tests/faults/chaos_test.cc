@@ -93,8 +93,8 @@ void endure(const Round& round, Rank& rank, std::optional<Comm>& comm) {
        ++step) {
     if (take_step(round, *comm, members, step) == SENNIT_SUCCESS) continue;
     if (!shrink_after_failure(round, rank.index, comm, members)) return;
-    if (round.is_doomed(rank.index) && rank.posts() >= round.survivors)
-      return ADD_FAILURE() << "it went on apart from the others";
+    const auto spared = std::ranges::count_if(members, [&](int member) { return !round.is_doomed(member); });
+    ASSERT_TRUE(!round.is_doomed(rank.index) || spared == round.survivors) << "it went on apart from the others";
     step = -1;
   }
   EXPECT_EQ(std::ssize(members), round.survivors);

@@ -33,17 +33,14 @@ TEST_P(Deadlock, OfTwoCommunicatorsInOppositeOrdersIsReportedWithoutWaitingForTh
 TEST_P(Deadlock, ThatAnotherThreadCouldEndIsAWarningAndDoesNoHarm) {
   run_job(2, [](Rank& rank) {
     const Comm first = rank.join(named("dp")), second = rank.join(named("tp"));
-    const ScratchFile log;
-    const int before = dup(STDERR_FILENO);
-    dup2(log.descriptor(), STDERR_FILENO);
+    const LiveLog log;
     std::thread helper([&] {
-      wait_until([&] { return mentions(log.text(), "opposite orders"); });
+      log.await("opposite orders");
       rank.barrier();
       EXPECT_TRUE(works(rank.index == 0 ? second : first));
     });
     EXPECT_TRUE(works(rank.index == 0 ? first : second));
     helper.join();
-    dup2(before, STDERR_FILENO);
   });
 }
 

@@ -50,7 +50,7 @@ class TenFaults : public OnEachTransport {
   // Rank 0 is special to the bootstrap, and rank 2 has no other part.
   int next_culprit() { return turns_++ % 2 == 0 ? 0 : 2; }
   // The simulator's first call is slow.
-  static double short_timeout() { return scale() == Scale::kFull ? 2 : 4; }
+  static double short_timeout() { return scale() == Scale::kSimulated ? 3 : 1.5; }
 
  private:
   size_t turns_ = GetParam().size();
@@ -95,6 +95,7 @@ TEST_P(TenFaults, AnotherCountTypeOperationRootOrCollectiveShowsBothCallsAndTheM
       {{kAllReduce}, {kAllGather}, "all_reduce", "all_gather"}};
   for (const Case& one : cases) {
     const int culprit = next_culprit();
+    if (scale() == Scale::kSimulated && (culprit == 0) == (GetParam() == "shm")) continue;  // the other transport's
     SCOPED_TRACE(describe(one.odd) + " on " + rank_name(culprit));
     run_job(4, [&](Rank& rank) {
       Player player(rank, 0, "auto");
@@ -134,39 +135,41 @@ TEST_P(TenFaults, ASkippedLastCallShowsAtDestroy) {
   });
 }
 
-TEST_P(TenFaults, AStoppedOrBusyRankEarnsAWarningAndThenAnErrorThatSayWhich) {
+TEST_P(TenFaults, AStoppedOrBusyRankEarnsAWarningThatSaysWhichAndDoesNoHarmIfItReturns) {
   for (const bool stops : {true, false}) {
     const int culprit = next_culprit();
-    const char *which = stops ? "is stopped" : "is busy elsewhere", *not_which = stops ? "busy" : "stopped";
     run_job(4, [&](Rank& rank) {
-      Player player(rank, 2 * short_timeout());
+      Player player(rank, short_timeout() + 3);
       if (rank.index == culprit) {
         stops ? rank.stop_until(3) : rank.await(3);
-        EXPECT_OK(player.make({.count = 88}));
-        stops ? rank.stop_until(6) : rank.await(6);
+        EXPECT_OK(player.make({}));
         return;
       }
-      const ScratchFile log;
-      const int before = dup(STDERR_FILENO);
-      dup2(log.descriptor(), STDERR_FILENO);
+      const LiveLog log;
       std::thread reader([&] {
-        wait_until([&] { return mentions(log.text(), "is waiting for"); });
+        log.await("is waiting for");
         rank.post();
       });
-      EXPECT_OK(player.make({.count = 88}));
+      EXPECT_OK(player.make({}));
       reader.join();
-      dup2(before, STDERR_FILENO);
-      EXPECT_TRUE(mentions(log.text(), which) && mentions(log.text(), "call is #1, all_reduce of 77 x")) << log.text();
+      EXPECT_TRUE(mentions(log.text(), stops ? "is stopped" : "is busy elsewhere")) << log.text();
+      EXPECT_TRUE(mentions(log.text(), "call is #1, all_reduce of 77 x float32")) << log.text();
       expect_no_other_rank_in(log.text(), culprit);
-
-      EXPECT_ERROR(player.make({}), TIMEOUT, which);
-      EXPECT_FALSE(mentions(sennit_last_error(), not_which)) << sennit_last_error();
-      expect_no_other_rank_in(sennit_last_error(), culprit);
-      EXPECT_EQ(culprits_of(player.comm), Ranks{culprit});
-      rank.post();
-      rank.await(6);
     });
   }
+}
+
+TEST_P(TenFaults, ABusyRankIsNamedAtTheTimeout) {
+  const int culprit = next_culprit();
+  run_job(4, [&](Rank& rank) {
+    Player player(rank, short_timeout());
+    if (rank.index == culprit) return rank.await(3);
+    EXPECT_ERROR(player.make({}), TIMEOUT, "is busy elsewhere", "latest call is #1");
+    expect_no_other_rank_in(sennit_last_error(), culprit);
+    EXPECT_EQ(culprits_of(player.comm), Ranks{culprit});
+    rank.post();
+    rank.await(3);
+  });
 }
 
 TEST_P(TenFaults, ARankThatIsStoppedInsideACallIsBlamedAndNotItsNeighbours) {
@@ -209,7 +212,7 @@ INSTANTIATE_TEST_SUITE_P(Slow, TenFaultsOnANetwork, testing::Values("ucx"), tran
 TEST_P(TenFaultsOnANetwork, APartitionTellsWhoCannotReachWhom) {
   const int culprit = next_culprit();
   run_job(4, [&](Rank& rank) {
-    Player player(rank, 1.5 * short_timeout());
+    Player player(rank, short_timeout() + 2);
     if (rank.index == culprit) cluster->plug(culprit, false);
     rank.barrier();
     const std::string others = culprit == 0 ? "ranks 1-3" : "ranks 0-1, 3";

@@ -185,6 +185,14 @@ void Network::report(int peer, const Error& error) {
   if (board_.is_gone(peer)) return;  // a call that needs it will say so
   const std::vector<int> silent = take_roll(0);
   const Condition condition = board_.standing(peer).condition;
+  if (board_.is_gone(peer)) return;
+  if (condition == Condition::kAbsent) {
+    return board_.publish_failure(
+        {SENNIT_ERROR_REMOTE,
+         fmt::format("rank {} cannot connect to {}, which has died, exited or freed the communicator. See its output.",
+                     setup_.rank, board_.describe(peer)),
+         {peer}});
+  }
   if (condition == Condition::kStopped)
     return board_.publish_failure(
         {SENNIT_ERROR_TIMEOUT,
