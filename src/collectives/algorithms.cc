@@ -35,12 +35,17 @@ Maker maker_of(Algorithm algorithm, Collective collective) {
 
 }  // namespace
 
-bool implements(Algorithm algorithm, Collective collective) { return maker_of(algorithm, collective) != nullptr; }
+bool implements(Algorithm algorithm, Collective collective) {
+  if (!is_pairwise(algorithm)) return maker_of(algorithm, collective) != nullptr;
+  // A gathered reduce-scatter would be the one-shot one.
+  return collective == Collective::kReduceScatter ? algorithm == Algorithm::kPairwise : reduces(collective);
+}
 
 Schedule make_schedule(Algorithm algorithm, Collective collective, const Seat& seat) {
   // A send to oneself is a broadcast among one.
   if (is_point_to_point(collective) && seat.root == seat.rank)
     return one_shot_broadcast({RankGraph::in_rank_order(1), 0});
+  if (is_pairwise(algorithm)) return pairwise_schedule(algorithm, collective, seat);
   const Maker maker = maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective);
   const bool has_carriers = !seat.graph.machines.empty() && std::ssize(seat.graph.machines) < seat.size();
   for (const auto& [flat, carried] : kAcrossMachines) {

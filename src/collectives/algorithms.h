@@ -8,11 +8,40 @@
 
 namespace sennit {
 
-enum class Algorithm : uint8_t { kOneShot, kTwoShot, kRing, kTree, kHalvingDoubling };
+enum class Algorithm : uint8_t {
+  kOneShot,
+  kTwoShot,
+  kRing,
+  kTree,
+  kHalvingDoubling,
+  // Only reproducible mode chooses these, and only across machines. The trees move one block, for short messages.
+  kPairwise,
+  kPairwiseTree,
+  kGathered,  // inputs travel in place of partial sums, which a narrow float cannot hold
+  kGatheredTree,
+};
+// Those that a setting or a tuning table can name, and all.
 inline constexpr int kAlgorithmCount = 5;
+inline constexpr int kAllAlgorithmCount = 9;
 inline constexpr const char* kAlgorithmNames[kAlgorithmCount] = {"one_shot", "two_shot", "ring", "tree",
                                                                  "halving_doubling"};
-constexpr const char* name_of(Algorithm algorithm) { return kAlgorithmNames[static_cast<int>(algorithm)]; }
+inline constexpr const char* kPairwiseNames[] = {"pairwise", "pairwise_tree", "gathered", "gathered_tree"};
+
+constexpr bool is_pairwise(Algorithm algorithm) { return algorithm >= Algorithm::kPairwise; }
+constexpr const char* name_of(Algorithm algorithm) {
+  const int index = static_cast<int>(algorithm);
+  return is_pairwise(algorithm) ? kPairwiseNames[index - kAlgorithmCount] : kAlgorithmNames[index];
+}
+
+// Whether a reduction folds all contributions at once, so that a narrow float is rounded only at the end.
+constexpr bool folds_at_once(Algorithm algorithm) {
+  return algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
+}
+// These two require is_pairwise().
+constexpr bool sends_partial_sums(Algorithm algorithm) { return algorithm < Algorithm::kGathered; }
+constexpr bool has_one_block(Algorithm algorithm) {
+  return algorithm == Algorithm::kPairwiseTree || algorithm == Algorithm::kGatheredTree;
+}
 
 // Every collective has kOneShot.
 bool implements(Algorithm algorithm, Collective collective);
@@ -54,6 +83,9 @@ Schedule machine_ring_reduce(const Seat& seat);
 Schedule machine_tree_all_reduce(const Seat& seat);
 Schedule machine_tree_broadcast(const Seat& seat);
 Schedule machine_tree_reduce(const Seat& seat);
+
+// Requires is_pairwise(), implements() and several machines.
+Schedule pairwise_schedule(Algorithm algorithm, Collective collective, const Seat& seat);
 
 Schedule halving_doubling_all_reduce(const Seat& seat);
 Schedule doubling_all_gather(const Seat& seat);

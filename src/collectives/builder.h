@@ -38,6 +38,7 @@ class Builder {
   Builder(const Seat& seat, int blocks) : schedule_{seat.size(), blocks, {}, {}} {}
 
   void count_along(const std::vector<int>& ring) { schedule_.ring = ring; }
+  void keep_one_scratch_block() { schedule_.has_one_scratch_block = true; }
   void start_lane(int channel) { schedule_.lanes.push_back({channel, {}}); }
 
   Move& repeat(int turns, Index block, OperandList sources, OperandList destinations) {

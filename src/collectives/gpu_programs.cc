@@ -8,8 +8,6 @@
 namespace sennit::gpu {
 namespace {
 
-bool is_routed(Algorithm algorithm) { return algorithm == Algorithm::kRing || algorithm == Algorithm::kTree; }
-
 Operand compile_operand(const sennit::Operand& operand, const sennit::Move& move) {
   const int peer = operand.space == Space::kLink ? operand.peer.base : 0;
   return {operand.space, static_cast<uint8_t>(peer), operand.loan, static_cast<uint8_t>(move.block.base),
@@ -34,9 +32,10 @@ bool uses(const std::vector<sennit::Operand>& operands, Space space) {
 
 }  // namespace
 
-Programs::Programs(int rank, int size, uint32_t offset) : rank_(rank), offset_(offset) {
+Programs::Programs(int rank, int size, uint32_t offset, const RankGraph* machines) : rank_(rank), offset_(offset) {
   const RankGraph in_rank_order = RankGraph::in_rank_order(size);
-  add({&in_rank_order, 1}, false);
+  add({&in_rank_order, 1}, Family::kUnrouted);
+  if (machines != nullptr) add({machines, 1}, Family::kPairwise);
   tables_.resize(round_up(tables_.size(), 128));  // running kernels may have cached the last line
 }
 
@@ -45,20 +44,25 @@ size_t Programs::most_routed_bytes(int size, int rings, bool spans_machines) {
   return (size + 4) * (rings * kForRing + kForTrees + (spans_machines ? size * kForEachMate : 0));
 }
 
-void Programs::add(std::span<const RankGraph> rings, bool routed) {
+Programs::Family Programs::family_of(Algorithm algorithm) {
+  if (is_pairwise(algorithm)) return Family::kPairwise;
+  return algorithm == Algorithm::kRing || algorithm == Algorithm::kTree ? Family::kRouted : Family::kUnrouted;
+}
+
+void Programs::add(std::span<const RankGraph> rings, Family family) {
   const int size = rings[0].size();
   for (int c = 0; c < kCollectiveCount; ++c) {
     const auto collective = static_cast<Collective>(c);
     const int roots = has_root(collective) || is_point_to_point(collective) ? size : 1;
-    for (int a = 0; a < kAlgorithmCount; ++a) {
+    for (int a = 0; a < kAllAlgorithmCount; ++a) {
       const auto algorithm = static_cast<Algorithm>(a);
-      if (is_routed(algorithm) != routed) continue;
+      if (family_of(algorithm) != family) continue;
       for (int root = 0; root < roots && implements(algorithm, collective); ++root) {
         std::vector<Schedule> parts;
         for (size_t i = 0; i < (algorithm == Algorithm::kRing ? rings.size() : 1); ++i) {
           parts.push_back(make_schedule(algorithm, collective, {rings[i], rank_, root}));
         }
-        const bool is_flat = algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
+        const bool is_flat = folds_at_once(algorithm);
         entries_[c][a].push_back({compile(parts, is_flat), {}});
         auto& [plain, scaling] = entries_[c][a].back();
         scaling = is_flat && reduces(collective) ? compile(parts, false) : plain;
@@ -75,7 +79,8 @@ Programs::Entry Programs::compile(const std::vector<Schedule>& parts, bool with_
   for (size_t part = 0; part < parts.size(); ++part) {
     const int first_channel = width;
     for (const sennit::Lane& lane : parts[part].lanes) {
-      Lane& compiled = lanes.emplace_back(compile(unroll(parts[part], lane), with_fans, entry));
+      Lane& compiled =
+          lanes.emplace_back(compile(unroll(parts[part], lane), with_fans, parts[part].has_one_scratch_block, entry));
       compiled.channel = first_channel + (lane.channel == kPointToPointChannel ? 0 : lane.channel);
       compiled.part = part;
       width = std::max(width, compiled.channel + 1);
@@ -89,7 +94,7 @@ Programs::Entry Programs::compile(const std::vector<Schedule>& parts, bool with_
   return entry;
 }
 
-Lane Programs::compile(std::span<const sennit::Move> lane, bool with_fans, Entry& entry) {
+Lane Programs::compile(std::span<const sennit::Move> lane, bool with_fans, bool has_one_scratch_block, Entry& entry) {
   sennit::Move loans;
   for (const sennit::Move& move : lane) {
     entry.widest_span = std::max<uint32_t>(entry.widest_span, move.span);
@@ -99,7 +104,7 @@ Lane Programs::compile(std::span<const sennit::Move> lane, bool with_fans, Entry
   std::vector<Move> moves;
   while (!lane.empty()) {
     const size_t length = with_fans ? length_of_fan(lane) : 1;
-    moves.push_back(compile(lane.first(length)));
+    moves.emplace_back(compile(lane.first(length))).has_one_scratch_block = has_one_scratch_block;
     lane = lane.subspan(length);
   }
   const auto move_count = static_cast<uint16_t>(moves.size());
@@ -130,7 +135,8 @@ Move Programs::compile(std::span<const sennit::Move> fan) {
           .folds = move.finishes || move.sources.size() > 1,
           .finishes = move.finishes,
           .reads_input = uses(move.sources, Space::kInput),
-          .is_sized_by_output = uses(move.destinations, Space::kOutput) || uses(move.sources, Space::kOutput)};
+          .is_sized_by_output = uses(move.destinations, Space::kOutput) || uses(move.sources, Space::kOutput),
+          .has_one_scratch_block = false};
 }
 
 template <class T>

@@ -13,10 +13,11 @@ namespace sennit::gpu {
 
 class Programs {
  public:
-  // All but the rings and trees. The tables will lie `offset` bytes after the rank's state.
-  Programs(int rank, int size, uint32_t offset);
+  // All but the rings and trees. The tables will lie `offset` bytes after the rank's state. The pairwise
+  // algorithms are there only if their `machines` are given.
+  Programs(int rank, int size, uint32_t offset, const RankGraph* machines = nullptr);
   // Once. Each ring carries an equal part of every block, and the trees follow the first. It appends to the tables.
-  void add_routed(std::span<const RankGraph> rings) { add(rings, true); }
+  void add_routed(std::span<const RankGraph> rings) { add(rings, Family::kRouted); }
   static size_t most_routed_bytes(int size, int rings, bool spans_machines = false);
 
   struct Entry {
@@ -36,9 +37,13 @@ class Programs {
     Entry scaling;  // without fans, since scratch holds one scaled chunk at a time
   };
 
-  void add(std::span<const RankGraph> rings, bool routed);
+  // By what they must know of the ranks: nothing, the rings, or the machines.
+  enum class Family : uint8_t { kUnrouted, kRouted, kPairwise };
+  static Family family_of(Algorithm algorithm);
+
+  void add(std::span<const RankGraph> rings, Family family);
   Entry compile(const std::vector<Schedule>& parts, bool with_fans);
-  Lane compile(std::span<const sennit::Move> lane, bool with_fans, Entry& entry);
+  Lane compile(std::span<const sennit::Move> lane, bool with_fans, bool has_one_scratch_block, Entry& entry);
   Move compile(std::span<const sennit::Move> fan);
   template <class T>
   uint32_t append(const std::vector<T>& table);
@@ -46,7 +51,7 @@ class Programs {
   int rank_;
   uint32_t offset_;
   std::vector<std::byte> tables_;
-  std::vector<Variants> entries_[kCollectiveCount][kAlgorithmCount];
+  std::vector<Variants> entries_[kCollectiveCount][kAllAlgorithmCount];
 };
 
 }  // namespace sennit::gpu

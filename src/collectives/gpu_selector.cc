@@ -30,8 +30,12 @@ uint64_t size_class(uint64_t bytes) {
 
 }  // namespace
 
-Selector::Selector(const Agreed& agreed, topo::Capacity capacity, Tuning tuning, bool round_once)
-    : agreed_(agreed), capacity_(std::move(capacity)), tuning_(std::move(tuning)), round_once_(round_once) {}
+Selector::Selector(const Agreed& agreed, topo::Capacity capacity, Tuning tuning, bool round_once, bool reproducible)
+    : agreed_(agreed),
+      capacity_(std::move(capacity)),
+      tuning_(std::move(tuning)),
+      round_once_(round_once),
+      keeps_order_(reproducible && has_several_orders(agreed.ranks)) {}
 
 Choice Selector::choose(const CallShape& shape) {
   CallShape typical = shape;
@@ -53,8 +57,8 @@ std::array<Protocol, 2> Selector::protocols_for(Algorithm algorithm) const {
 }
 
 bool Selector::allows(const CallShape& shape, Algorithm algorithm) const {
-  const bool rounds_once = algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
-  return implements(algorithm, shape.collective) && (rounds_once || !round_once_ || !is_narrow_float(shape.type));
+  const bool needs_one_fold = must_keep_order(shape) || (round_once_ && is_narrow_float(shape.type));
+  return implements(algorithm, shape.collective) && (folds_at_once(algorithm) || !needs_one_fold);
 }
 
 std::optional<Prediction> Selector::refine(const CallShape& shape, const Choice& wish) const {
@@ -85,7 +89,7 @@ std::optional<Prediction> Selector::refine(const CallShape& shape, const Choice&
 
 Choice Selector::decide(const CallShape& shape, const Choice* row) const {
   Algorithm algorithm = agreed_.algorithm.value_or(Algorithm::kOneShot);
-  const bool is_forced = agreed_.algorithm && implements(algorithm, shape.collective);
+  const bool is_forced = forced_for(shape.collective, must_keep_order(shape), agreed_.algorithm).has_value();
   // A row's other fields were measured with its algorithm, and its sizes with its protocol.
   if (row != nullptr && (is_forced ? row->algorithm != algorithm : !allows(shape, row->algorithm))) row = nullptr;
   Choice wish = row != nullptr ? *row : Choice{};
@@ -119,7 +123,7 @@ Choice Selector::decide(const CallShape& shape, const Choice* row) const {
 
 std::optional<double> Selector::price_of_rounding_once(const CallShape& shape) const {
   constexpr double kWorthTelling = 2;
-  if (agreed_.algorithm) return std::nullopt;
+  if (agreed_.algorithm || must_keep_order(shape)) return std::nullopt;
   double allowed_us = std::numeric_limits<double>::max(), quickest_us = allowed_us;
   for (int index = 0; index < kAlgorithmCount; ++index) {
     const auto algorithm = static_cast<Algorithm>(index);

@@ -5,13 +5,15 @@
 #include <array>
 
 #include "collectives/gpu_model.h"
+#include "collectives/reproducible.h"
 
 namespace sennit::gpu {
 
 class Selector {
  public:
-  // With `round_once`, 8- and 16-bit floats keep to the algorithms that do.
-  Selector(const Agreed& agreed, topo::Capacity capacity, Tuning tuning, bool round_once);
+  // With `round_once`, 8- and 16-bit floats keep to the algorithms that do. With `reproducible`, so does
+  // every call that depends on the order, whatever is forced.
+  Selector(const Agreed& agreed, topo::Capacity capacity, Tuning tuning, bool round_once, bool reproducible = false);
 
   // For choose_striping(). It allocates nothing, and remembers its recent answers, so one thread at a time.
   Choice choose(const CallShape& shape);
@@ -29,6 +31,7 @@ class Selector {
   const topo::Capacity& capacity() const { return capacity_; }
 
  private:
+  bool must_keep_order(const CallShape& shape) const { return keeps_order_ && depends_on_order(shape); }
   Choice decide(const CallShape& shape, const Choice* row) const;
 
   struct Answer {
@@ -42,6 +45,7 @@ class Selector {
   topo::Capacity capacity_;
   Tuning tuning_;
   bool round_once_;
+  bool keeps_order_;
   std::array<std::array<Answer, 4>, 32> answers_;  // by a hash of the call, the latest first
 };
 

@@ -8,11 +8,6 @@
 
 namespace sennit {
 
-// Whether a reduction folds all contributions at once, so that a narrow float is rounded only at the end.
-constexpr bool folds_at_once(Algorithm algorithm) {
-  return algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
-}
-
 // Smaller blocks are quicker to copy to each peer than to share or lend.
 inline constexpr size_t kSmallestSharedBlock = 8 << 10;
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "collectives/cost.h"
-#include "collectives/host_model.h"
+#include "collectives/teams.h"
 
 namespace sennit {
 namespace {
@@ -21,6 +21,8 @@ struct Traffic {
   double messages;  // of one rank
   double bytes;     // through the busiest machine's NICs, one way
   double folded;    // by one rank
+
+  double price() const { return hops * kHopBytes + messages * kMessageBytes + bytes + folded * kFoldShare; }
 };
 
 // Every rank sends as it would on a machine of its own, and those of one machine share its NICs.
@@ -48,10 +50,42 @@ Traffic carried_traffic(const NetworkModel& model, Algorithm algorithm, Collecti
           shares * whole / model.most_in_a_machine};
 }
 
+// How many teams lie above one of `leaves`, and how many other squads those have in all.
+struct Nesting {
+  Nesting(int leaves, int most_squads) {
+    for (; leaves > 1; leaves = (leaves + most_squads - 1) / most_squads, ++levels) {
+      squads += std::min(leaves, most_squads) - 1;
+    }
+  }
+
+  double levels = 0;
+  double squads = 0;
+};
+
+// As pairwise.cc has it, for an all-reduce or a reduce.
+Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collective collective, double bytes) {
+  const int local = model.most_in_a_machine, most_squads = has_one_block(algorithm) ? kSquadsForOneBlock : kMostSquads;
+  const bool is_nested = sends_partial_sums(algorithm);
+  const Nesting folding = is_nested ? Nesting(model.local_subtrees, most_squads) : Nesting(2, 2);
+  const Nesting spreading(model.machines, most_squads);
+  const double crossings = is_nested ? model.local_subtrees - 1 : model.ranks - local;
+  if (has_one_block(algorithm)) {
+    const double links = is_nested ? folding.squads : crossings;
+    return {folding.levels + (has_root(collective) ? 0 : spreading.levels), links, links * bytes,
+            (local + links) * bytes};
+  }
+  // Between two machines, a reduce folds on the root's.
+  const bool spreads = !has_root(collective) || model.machines > 2 || !is_nested;
+  const double messages = crossings + (spreads ? model.machines - 1 : 0);
+  return {folding.levels + (spreads ? spreading.levels : 0), messages,
+          messages * bytes / (spreads ? model.machines : 1), (local + 1) * bytes / local};
+}
+
 }  // namespace
 
 NetworkModel NetworkModel::of(const RankGraph& graph) {
-  return {graph.size(), static_cast<int>(graph.machines.size()), graph.most_in_a_machine()};
+  return {graph.size(), static_cast<int>(graph.machines.size()), graph.most_in_a_machine(),
+          count_local_subtrees(graph)};
 }
 
 Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefers_one_rounding, bool may_halve) const {
@@ -66,8 +100,7 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
     if (algorithm == Algorithm::kHalvingDoubling && (!may_halve || implements(Algorithm::kTree, collective))) continue;
     const bool is_carried = machines < ranks && (algorithm == Algorithm::kRing || algorithm == Algorithm::kTree);
     const Traffic traffic = (is_carried ? carried_traffic : flat_traffic)(*this, algorithm, collective, bytes);
-    const double price =
-        traffic.hops * kHopBytes + traffic.messages * kMessageBytes + traffic.bytes + traffic.folded * kFoldShare;
+    const double price = traffic.price();
     // The earlier one wins a tie whatever the rounding, except against a ring, which has the fewest links.
     if (price * (algorithm == Algorithm::kRing ? 0.9999 : 1.0001) < least) {
       least = price;
@@ -75,6 +108,16 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
     }
   }
   return best;
+}
+
+Algorithm NetworkModel::cheapest_in_order(Collective collective, double bytes, bool narrow_float) const {
+  const Algorithm usual = cheapest(collective, bytes, narrow_float, false);
+  if (folds_at_once(usual)) return usual;
+  if (collective == Collective::kReduceScatter) return narrow_float ? Algorithm::kOneShot : Algorithm::kPairwise;
+  const Algorithm shared = narrow_float ? Algorithm::kGathered : Algorithm::kPairwise;
+  const Algorithm tree = narrow_float ? Algorithm::kGatheredTree : Algorithm::kPairwiseTree;
+  const auto price = [&](Algorithm algorithm) { return pairwise_traffic(*this, algorithm, collective, bytes).price(); };
+  return price(tree) * 1.0001 < price(shared) ? tree : shared;
 }
 
 }  // namespace sennit

@@ -62,6 +62,8 @@ struct Schedule {
   std::vector<Lane> lanes;
   // If not empty, peers are positions in this ring, and so are blocks where there is one for each rank.
   std::vector<int> ring;
+  // Whether a lane's scratch has a single place, which each block takes in turn, rather than one for each.
+  bool has_one_scratch_block = false;
 };
 
 // The lane's Moves in order, with every index resolved to a fixed rank or block.

@@ -16,12 +16,13 @@ constexpr uint64_t kSmallestAsked = 64, kLargestAsked = uint64_t{1} << 30, kFine
 // Chooses for one collective and one class of types.
 class Chooser {
  public:
-  Chooser(const Selection::Inputs& inputs, Collective collective, bool narrow_float)
+  Chooser(const Selection::Inputs& inputs, Collective collective, bool narrow_float, bool in_order)
       : inputs_(inputs),
         collective_(collective),
+        narrow_float_(narrow_float),
+        in_order_(in_order),
         model_{inputs.ranks, inputs.ranks_per_cpu, inputs.slot_bytes, inputs.cache_bytes},
-        demands_{inputs.algorithm && implements(*inputs.algorithm, collective) ? inputs.algorithm : std::nullopt,
-                 narrow_float && inputs.round_once},
+        demands_{forced_for(collective, in_order, inputs.algorithm), in_order || (narrow_float && inputs.round_once)},
         packet_up_to_(model_.packet_up_to(collective)) {}
 
   std::vector<Method> ask_model() const {
@@ -68,13 +69,18 @@ class Chooser {
   // Each message gets its own protocol, since those of one call may differ in length.
   Method modelled(uint64_t bytes) const {
     const auto size = static_cast<double>(bytes);
-    Choice choice = inputs_.network ? Choice{demands_.algorithm.value_or(
-                                          inputs_.network->cheapest(collective_, size, demands_.folds_at_once, true))}
+    Choice choice = inputs_.network ? Choice{across(*inputs_.network, size)}
                                     : model_.cheapest(collective_, size, packet_up_to_, demands_);
     choice.protocol = Protocol::kStaged;
     Method method = method_of(choice, bytes);
     if (!inputs_.protocol) method.limits.packet_up_to = packet_up_to_;
     return method;
+  }
+
+  Algorithm across(const NetworkModel& network, double bytes) const {
+    if (demands_.algorithm) return *demands_.algorithm;
+    return in_order_ ? network.cheapest_in_order(collective_, bytes, narrow_float_)
+                     : network.cheapest(collective_, bytes, demands_.folds_at_once, true);
   }
 
   bool allows(const Choice& choice) const {
@@ -102,6 +108,7 @@ class Chooser {
 
   const Selection::Inputs& inputs_;
   const Collective collective_;
+  const bool narrow_float_, in_order_;
   const HostModel model_;
   const HostModel::Demands demands_;
   const size_t packet_up_to_;
@@ -109,24 +116,30 @@ class Chooser {
 
 }  // namespace
 
-Selection::Selection(const Inputs& inputs) : stream_from_(inputs.cache_bytes / 4) {
+Selection::Selection(const Inputs& inputs)
+    : stream_from_(inputs.cache_bytes / 4), keeps_order_(inputs.reproducible && has_several_orders(inputs.ranks)) {
   for (int index = 0; index < kCollectiveCount; ++index) {
     const auto collective = static_cast<Collective>(index);
-    for (const bool narrow_float : {false, true}) {
-      Row& row = rows_[index][narrow_float];
-      if (narrow_float && !reduces(collective)) {
-        row = rows_[index][0];
-        continue;
+    Smallest& smallest = smallest_[index];
+    for (const bool in_order : {false, true}) {
+      if (in_order && !(keeps_order_ && reduces(collective))) continue;
+      for (const bool narrow_float : {false, true}) {
+        Row& row = rows_[index][in_order][narrow_float];
+        if (narrow_float && !reduces(collective)) {
+          row = rows_[index][0][0];
+          continue;
+        }
+        const Chooser chooser(inputs, collective, narrow_float, in_order);
+        row.by_size = chooser.ask_model();
+        row.uneven = row.by_size.back();
+        chooser.lay_table_over(row.by_size);
+
+        const Method& first = row.by_size[0];
+        if (!in_order && !narrow_float) smallest = {kEndless, first.limits.packet_up_to};
+        const bool is_alike = first.limits.packet_up_to == smallest.packet_up_to;
+        smallest.below = is_alike ? std::min({smallest.below, first.simple_below, first.up_to}) : 0;
       }
-      const Chooser chooser(inputs, collective, narrow_float);
-      row.by_size = chooser.ask_model();
-      row.uneven = row.by_size.back();
-      chooser.lay_table_over(row.by_size);
     }
-    const Method &wide = rows_[index][0].by_size[0], &narrow = rows_[index][1].by_size[0];
-    const bool are_alike = wide.limits.packet_up_to == narrow.limits.packet_up_to;
-    smallest_[index] = {are_alike ? std::min({wide.simple_below, narrow.simple_below, wide.up_to, narrow.up_to}) : 0,
-                        wide.limits.packet_up_to};
   }
 }
 

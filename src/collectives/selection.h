@@ -7,6 +7,7 @@
 
 #include "collectives/choice.h"
 #include "collectives/network_model.h"
+#include "collectives/reproducible.h"
 #include "protocol/binding.h"
 
 namespace sennit {
@@ -22,7 +23,7 @@ class Selection {
     std::optional<Algorithm> algorithm{};  // these two override the model and the table
     std::optional<Protocol> protocol{};
     bool round_once = true;
-    bool reproducible = false;
+    bool reproducible = false;  // overrides all that would change the order of a fold
     Tuning tuning{};
     bool checks_pointers = false;           // may differ by rank; the fast path does not check them
     std::optional<NetworkModel> network{};  // if the ranks are on several machines
@@ -43,7 +44,8 @@ class Selection {
 
   // Uneven forms choose as if large, since not every rank knows their size.
   const Method& method(const CallShape& shape) const {
-    const Row& row = rows_[static_cast<int>(shape.collective)][is_narrow_float(shape.type)];
+    const bool in_order = keeps_order_ && depends_on_order(shape);
+    const Row& row = rows_[static_cast<int>(shape.collective)][in_order][is_narrow_float(shape.type)];
     if (shape.uneven) return row.uneven;
     const Method* method = row.by_size.data();
     while (shape.bytes > method->up_to) ++method;
@@ -73,8 +75,9 @@ class Selection {
   };
 
   Smallest smallest_[kCollectiveCount];
-  Row rows_[kCollectiveCount][2];
+  Row rows_[kCollectiveCount][2][2];  // by whether it must keep the order, and whether it is of narrow floats
   size_t stream_from_;
+  bool keeps_order_;
 };
 
 }  // namespace sennit

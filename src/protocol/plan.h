@@ -75,6 +75,7 @@ struct BoundLane {
 struct Plan {
   uint32_t blocks = 1;
   uint32_t widest_span = 1;
+  uint32_t scratch_blocks = 1;  // for each slice: `blocks`, or one that they share
   bool rereads_output = false;
   bool leaves_machine = false;
   std::vector<BoundLane> lanes;

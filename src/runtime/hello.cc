@@ -1,9 +1,12 @@
 #include "runtime/hello.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
+#include "base/log.h"
 #include "base/settings.h"
+#include "collectives/reproducible.h"
 #include "transport/shm/neighbour.h"
 
 namespace sennit {
@@ -13,6 +16,19 @@ void require_same_choice(const Setting& setting, int first, int rank, int other)
   if (first == other) return;
   fail(SENNIT_ERROR_MISMATCH, "rank 0 has {} {}, and rank {} has {}. Set it alike on every rank.", setting.name,
        choice_name(setting, first), rank, choice_name(setting, other));
+}
+
+// In rank 0's process, and not again for each of a program's communicators.
+void warn_if_algorithm_is_overruled(const Hello& first) {
+  static std::atomic<int32_t> latest{0};
+  if (first.reproducible == 0 || !has_several_orders(first.size) || first.process != process_token()) return;
+  // The setting's first choice is "auto".
+  if (first.algorithm == 0 || folds_at_once(static_cast<Algorithm>(first.algorithm - 1))) return;
+  if (latest.exchange(first.algorithm) == first.algorithm) return;
+  log(LogLevel::kWarn,
+      "{}={} cannot keep the order of reproducible mode, so sums, products and averages of floats do not use it. Force "
+      "one_shot, two_shot or nothing.",
+      kAlgorithmSetting.name, choice_name(kAlgorithmSetting, first.algorithm));
 }
 
 }  // namespace
@@ -39,6 +55,7 @@ void require_agreement(const std::vector<Hello>& hellos) {
     tables.push_back(hello.table);
   }
   require_same_table(tables);
+  warn_if_algorithm_is_overruled(first);
 }
 
 int ranks_per_cpu(std::span<const HostShare> hosts) {

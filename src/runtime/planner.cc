@@ -20,6 +20,7 @@ Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   const Schedule schedule = make_schedule(algorithm, collective, {graph_, rank_, root});
   auto plan = std::make_unique<Plan>();
   plan->blocks = schedule.blocks;
+  plan->scratch_blocks = schedule.has_one_scratch_block ? 1 : schedule.blocks;
   size_t most_operands = 0;
   for (const Lane& lane : schedule.lanes) {
     BoundLane& bound = plan->lanes.emplace_back();
@@ -40,7 +41,7 @@ Plan& Planner::make_plan(Collective collective, Algorithm algorithm, int root) {
   }
   for (BoundLane& lane : plan->lanes) {
     if (std::none_of(lane.moves.begin(), lane.moves.end(), [](auto& move) { return move.writes_scratch; })) continue;
-    const size_t bytes = size_t{slices_} * plan->blocks * (segment_.layout().slot_bytes / plan->widest_span);
+    const size_t bytes = size_t{slices_} * plan->scratch_blocks * (segment_.layout().slot_bytes / plan->widest_span);
     lane.scratch = std::make_unique_for_overwrite<std::byte[]>(bytes);
     scratch_bytes_ += bytes;
   }

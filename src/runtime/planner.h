@@ -52,7 +52,7 @@ class Planner {
   net::Network* network_;
   uint32_t slices_;
   std::unordered_map<int, std::unique_ptr<Link>> links_;
-  std::vector<std::unique_ptr<Plan>> plans_[kCollectiveCount][kAlgorithmCount];
+  std::vector<std::unique_ptr<Plan>> plans_[kCollectiveCount][kAllAlgorithmCount];
   std::unique_ptr<Outbox> outbox_;
   size_t scratch_bytes_ = 0;
 };

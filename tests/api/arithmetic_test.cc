@@ -3,8 +3,10 @@
 #include <functional>
 #include <string_view>
 
+#include "api/reproducible.h"
 #include "support/checked_call.h"
 #include "support/launch.h"
+#include "support/process.h"
 #include "support/scale.h"
 
 namespace sennit::test {
@@ -130,6 +132,36 @@ TEST(Order, TheBitsDependOnNeitherRankNorProtocolNorPlacement) {
           }
         }
       }
+    }
+  });
+}
+
+TEST(Order, ReproducibleModeKeepsItWhateverIsForced) {
+  // Two ranks keep the forced algorithm.
+  for (const int ranks : {2, 5}) {
+    run_ranks(ranks, [](Rank& rank) {
+      const auto device = make_device();
+      Random random(rank.size);
+      for (const char* algorithm : {"ring", "tree", "halving_doubling"}) {
+        SCOPED_TRACE(algorithm);
+        Endpoint endpoint(rank.join(reproducible_config(algorithm, random.pick(kProtocols))), *device, 0);
+        EXPECT_EQ(expect_pairwise_results(endpoint, random, scaled(400'000, 40'000, 2'000)).contains(algorithm),
+                  rank.size == 2);
+        for (const Call& exact : {Call{.type = SENNIT_INT32}, Call{.op = SENNIT_MAX}}) {
+          ASSERT_TRUE(runs_correctly(exact, endpoint));
+          EXPECT_STREQ(endpoint.comm.info().algorithm, algorithm);
+        }
+      }
+    });
+  }
+}
+
+TEST(Order, ReproducibleModeGivesTheSameBitsInAnyBuckets) {
+  run_ranks(6, [](Rank& rank) {
+    const auto device = make_device();
+    Endpoint endpoint(rank.join(reproducible_config("ring")), *device, 0);
+    for (const sennit_datatype type : {SENNIT_FLOAT32, SENNIT_BFLOAT16}) {
+      expect_same_bits_in_any_buckets(endpoint, type, scaled(300'000, 40'000, 3'000));
     }
   });
 }

@@ -117,7 +117,7 @@ TEST(BadInit, RanksThatDisagreeOnTheSizeAreTold) {
 
 TEST(BadInit, RanksThatDisagreeOnASettingAreAllTold) {
   for (const auto& setting : {std::pair("SENNIT_ALGORITHM", "ring"), std::pair("SENNIT_PROTOCOL", "staged"),
-                              std::pair("SENNIT_ROUND_ONCE", "0")}) {
+                              std::pair("SENNIT_ROUND_ONCE", "0"), std::pair("SENNIT_REPRODUCIBLE", "1")}) {
     run_processes(3, [&](Rank& rank) {
       if (rank.index == 1) setenv(setting.first, setting.second, 1);
       const sennit_unique_id id = rank.new_id();

@@ -69,6 +69,26 @@ TEST(Tuning, NarrowFloatsFollowARingRowOnlyIfTheyMayRoundAtEachHop) {
   });
 }
 
+TEST(Tuning, ReproducibleModeOverrulesARowAndSaysThatItOverrulesASetting) {
+  run_processes(3, [](Rank& rank) {
+    const TableInUse in_use(text_of(table_for_this_machine(3, Algorithm::kRing)));
+    setenv("SENNIT_REPRODUCIBLE", "1", 1);
+    setenv("SENNIT_ROUND_ONCE", "0", 1);
+    for (const std::string forced : {"auto", "ring"}) {
+      const std::string log = capture_log([&] { rank.join(config_with(forced.c_str())); });
+      const Comm comm = rank.join(config_with(forced.c_str()));
+      EXPECT_EQ(mentions(log, "SENNIT_ALGORITHM=ring cannot keep the order"), forced == "ring" && rank.index == 0)
+          << log;
+      EXPECT_EQ(algorithm_for_ints(1, comm), "ring");
+      for (const sennit_datatype type : {SENNIT_FLOAT32, SENNIT_FLOAT16}) {
+        float zero = 0;
+        ASSERT_OK(sennit_all_reduce(&zero, &zero, 1, type, SENNIT_SUM, comm, SENNIT_BLOCKING));
+        EXPECT_STREQ(comm.info().algorithm, "one_shot");
+      }
+    }
+  });
+}
+
 // The rows change over often, so calls in a row take different protocols and chunks over the same links.
 TEST(Tuning, AnyValidTableGivesRightResults) {
   run_processes(5, [](Rank& rank) {

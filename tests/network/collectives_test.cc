@@ -1,4 +1,5 @@
 // Collectives across machines of any layout, and what they put on the wire. All over TCP.
+#include "api/reproducible.h"
 #include "network/cluster.h"
 #include "support/checked_call.h"
 #include "support/ints.h"
@@ -51,6 +52,41 @@ TEST(AcrossMachines, NoByteCrossesMoreOftenThanItMust) {
       EXPECT_LE(total, counts * 1.08) << describe(call);
     }
     EXPECT_STREQ(endpoint.comm.info().transport, "tcp");
+  });
+}
+
+TEST(AcrossMachines, ReproducibleModeGivesTheReferencesBitsOnAnyPlacement) {
+  REQUIRE_NAMESPACES();
+  const Cluster cluster(3);
+  // Aligned blocks, blocks that cut across the pairwise tree, and ranks dealt out in turn.
+  for (const std::vector<int>& hosts :
+       {std::vector{0, 0, 0, 0, 1, 1, 1, 1, 2, 2}, {0, 0, 0, 1, 1, 1, 2, 2, 2}, {0, 1, 0, 1, 0, 1, 0, 1, 0}}) {
+    cluster.launch(hosts, [&](Rank& rank) {
+      const auto device = make_device();
+      Random random(hosts[3] + rank.size);
+      Endpoint endpoint(rank.join(reproducible_config("ring", random.pick(kProtocols))), *device, 0);
+      const std::set<std::string> all{"gathered", "gathered_tree", "one_shot", "pairwise", "pairwise_tree"};
+      EXPECT_EQ(expect_pairwise_results(endpoint, random, scaled(3'000'000, 700'000, 0)), all);
+      for (const sennit_datatype type : {SENNIT_FLOAT32, SENNIT_BFLOAT16}) {
+        expect_same_bits_in_any_buckets(endpoint, type, 200'000);
+      }
+    });
+  }
+}
+
+TEST(AcrossMachines, ReproducibleModeSendsNoMoreThanTheRingFromAlignedBlocks) {
+  REQUIRE_NAMESPACES();
+  Cluster(3).launch({0, 0, 1, 1, 2, 2}, [](Rank& rank) {
+    const auto device = make_device();
+    Endpoint endpoint(rank.join(reproducible_config()), *device, 0);
+    const Call call{.count = 600'000, .values = Values::kRounded};
+    rank.barrier();
+    const uint64_t before = bytes_sent();
+    rank.barrier();
+    ASSERT_TRUE(runs_correctly(call, endpoint));
+    rank.barrier();
+    // Each machine sends 4/3 of the buffer. With two-shot it would be 8/3.
+    EXPECT_NEAR(static_cast<double>(bytes_sent() - before) / static_cast<double>(4 * call.count), 1.4, 0.07);
   });
 }
 

@@ -1,5 +1,6 @@
 // GPU collectives across machines, through the proxy. It is part of cuda_test.
 #include "cuda/support/gpu.h"
+#include "api/reproducible.h"
 #include "cuda/support/machine.h"
 #include "network/cluster.h"
 #include "support/checked_call.h"
@@ -42,6 +43,20 @@ TEST(GpusAcrossMachines, RunEveryAlgorithmOnUnevenMachines) {
     for (const char* algorithm : {"ring", "tree", "halving_doubling"})
       expect_collectives(rank, algorithm, kMainCollectives, "tcp");
     EXPECT_GE(bytes_sent(), 3 * 120'000);
+  });
+}
+
+TEST(GpusAcrossMachines, RunEveryAlgorithmOfReproducibleModeToTheReferencesBits) {
+  REQUIRE_NAMESPACES();
+  const Cluster cluster(2);
+  run({6}, [&](Rank& rank) {
+    cluster.enter(rank.index / 4);
+    Gpu gpu;
+    Endpoint endpoint(rank.join(reproducible_config("ring")), gpu, 0);
+    Random random(1);
+    const std::set<std::string> ran = expect_pairwise_results(endpoint, random, 120'000);
+    for (const char* algorithm : {"pairwise", "pairwise_tree", "gathered", "gathered_tree"})
+      EXPECT_TRUE(ran.contains(algorithm)) << algorithm;
   });
 }
 

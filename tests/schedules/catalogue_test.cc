@@ -90,6 +90,7 @@ TEST(Order, AlgorithmsThatFoldAtEveryHopAreNotReportedAsPairwise) {
     const Verdict verdict = verify(plain_call(entry.algorithm, entry.collective, 4));
     EXPECT_TRUE(proved(verdict));
     EXPECT_FALSE(verdict.single_pairwise_fold) << label_of(entry);
+    EXPECT_FALSE(verdict.pairwise_order) << label_of(entry);
   }
 }
 
@@ -99,6 +100,7 @@ TEST(Order, OneFoldOutOfRankOrderIsCorrectButNotPairwise) {
   const Verdict verdict = verify(call);
   EXPECT_TRUE(proved(verdict));
   EXPECT_FALSE(verdict.single_pairwise_fold);
+  EXPECT_FALSE(verdict.pairwise_order);
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ void expect_proofs(const Entry& entry, int ranks) {
       SCOPED_TRACE(fmt::format("{} ranks, root {}, {}", ranks, root, form));
       const Verdict verdict = verify(call);
       EXPECT_TRUE(proved(verdict));
-      EXPECT_TRUE(verdict.single_pairwise_fold || !promises_pairwise);
+      EXPECT_TRUE((verdict.single_pairwise_fold && verdict.pairwise_order) || !promises_pairwise);
     }
   }
 }

@@ -3,12 +3,16 @@
 
 namespace sennit::verifier {
 
+int Execution::scratch_place(const Cursor& lane, int block) const {
+  return call_.schedules[lane.track.lane.rank].has_one_scratch_block ? 0 : block;
+}
+
 Expression Execution::read_local(Cursor& lane, Space space, int block, int piece) {
   Value value;
   if (space != Space::kScratch) {
     value = read(lane, {lane.track.lane.rank, space, block});
   } else if (!lane.scratch.empty()) {
-    value = lane.scratch[block];
+    value = lane.scratch[scratch_place(lane, block)];
   }
   if (value.expression == kNone) {
     reject(Flaw::kUnwritten, lane.place_at(block), "reads chunk {} of the {} before it is written", lane.round,
@@ -24,7 +28,7 @@ Expression Execution::read_local(Cursor& lane, Space space, int block, int piece
 void Execution::write_local(Cursor& lane, Space space, int block, Value value) {
   if (space == Space::kScratch) {
     lane.scratch.resize(call_.blocks());
-    lane.scratch[block] = value;
+    lane.scratch[scratch_place(lane, block)] = value;
     return;
   }
   const Step& step = lane.next();

@@ -55,6 +55,7 @@ class Execution {
   void leave(int rank);
 
   bool single_pairwise_fold() const { return single_pairwise_fold_; }
+  bool pairwise_order() const { return pairwise_order_; }
 
  private:
   // A block of a rank's input or output. The chunk is that of the lane's round.
@@ -69,6 +70,7 @@ class Execution {
   Place place_of(Event event) const;
 
   // In access.cc.
+  int scratch_place(const Cursor& lane, int block) const;
   Expression read_local(Cursor& lane, Space space, int block, int piece);
   void write_local(Cursor& lane, Space space, int block, Value value);
   Value read(const Cursor& lane, const Address& address);
@@ -97,6 +99,7 @@ class Execution {
   };
   std::vector<FirstSum> first_sums_;
   bool single_pairwise_fold_ = true;
+  bool pairwise_order_ = true;
 };
 
 }  // namespace sennit::verifier

@@ -1,5 +1,7 @@
 #include "collectives/verifier/expressions.h"
 
+#include <bit>
+
 #include "base/text.h"
 #include "protocol/call.h"
 
@@ -34,6 +36,18 @@ bool Expressions::is_single_pairwise_fold(Expression e) const {
     if (fold_of(e).operands[rank] != rank) return false;
   }
   return true;
+}
+
+bool Expressions::is_subtree(std::span<const Expression> operands, int first_rank, int ranks) const {
+  if (operands.size() == 1) {
+    const Expression only = operands[0];
+    return only < ranks_ ? ranks == 1 && only == first_rank : is_subtree(fold_of(only).operands, first_rank, ranks);
+  }
+  if (ranks == 1) return false;
+  const size_t left = std::bit_floor(operands.size() - 1);
+  const auto left_ranks = static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks - 1)));
+  return is_subtree(operands.first(left), first_rank, left_ranks) &&
+         is_subtree(operands.subspan(left), first_rank + left_ranks, ranks - left_ranks);
 }
 
 std::string Expressions::fault_in_sum(Expression e) {

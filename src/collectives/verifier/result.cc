@@ -45,6 +45,7 @@ void Execution::check_sum(const Place& at, Expression sum, int chunk) {
   if (first.rank == kNone) {
     first = {at.rank, sum};
     single_pairwise_fold_ = single_pairwise_fold_ && expressions_.is_single_pairwise_fold(sum);
+    pairwise_order_ = pairwise_order_ && expressions_.is_in_pairwise_order(sum);
   } else if (first.sum != sum) {
     reject(Flaw::kRanksDiffer, at, "the output ends with {}, but rank {}'s with {}", expressions_.describe(sum),
            first.rank, expressions_.describe(first.sum));

@@ -30,6 +30,7 @@ class Machine {
     Verdict verdict;
     for (Execution& execution : executions_) {
       verdict.single_pairwise_fold = verdict.single_pairwise_fold && execution.single_pairwise_fold();
+      verdict.pairwise_order = verdict.pairwise_order && execution.pairwise_order();
       for (const Cursor& lane : execution.cursors()) verdict.hops = std::max(verdict.hops, lane.hops);
     }
     return verdict;

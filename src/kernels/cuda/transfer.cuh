@@ -68,7 +68,8 @@ class Transfer {
   }
   SENNIT_DEVICE uint64_t local_address(Space space, const Chunk& chunk) const {
     if (space == Space::kScratch) {
-      return scratch_slot(work_, layout_, cursor_.channel, 0) + chunk.block * work_.chunk_bytes;
+      const uint32_t place = move_.has_one_scratch_block ? 0 : chunk.block;
+      return scratch_slot(work_, layout_, cursor_.channel, 0) + place * work_.chunk_bytes;
     }
     if (space == Space::kInput && scales_) return scaled_input(chunk);
     return chunk.in(space == Space::kInput ? work_.input : work_.output);

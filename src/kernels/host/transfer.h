@@ -269,7 +269,8 @@ class Executor::Transfer {
     const Kernels& kernels = *setup_.kernels;
     const auto type = static_cast<int>(binding_.type);
     const auto scratch = [&] {
-      return lane_.scratch.get() + (lane_.cursor.slice * plan_.blocks + block(i)) * binding_.chunk_bytes;
+      const uint32_t place = plan_.scratch_blocks == 1 ? 0 : block(i);
+      return lane_.scratch.get() + (lane_.cursor.slice * plan_.scratch_blocks + place) * binding_.chunk_bytes;
     };
     Operands operands{plan_.sources.data(), plan_.destinations.data(), move_.source_count, destination_count_, piece};
     if (move_.writes_output) plan_.destinations[0] = chunk_in(binding_.output, i);

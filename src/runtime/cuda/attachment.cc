@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
-#include "collectives/network_model.h"
 #include "control/offer.h"
 #include "kernels/host/float_environment.h"
 #include "runtime/cuda/far_paths.h"
@@ -21,6 +20,7 @@ constexpr size_t kProgramsOffset = round_up(sizeof(RankState), 128);
 // Each is a connection to each peer.
 constexpr uint32_t kMostChannelsAcrossMachines = 8;
 constexpr size_t kRowsBytes = kMostWindows * sizeof(WindowRow);
+constexpr uint64_t kLarge = 1 << 20;
 
 class SocketCourier final : public Courier {
  public:
@@ -55,7 +55,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       entries_(board.shared_entries()),
       info_(driver().prepare_device(device)),
       home_(home_of(size, info_)),
-      programs_(rank, size, kProgramsOffset),
+      programs_(rank, size, kProgramsOffset, options.reproducible && network != nullptr ? &graph : nullptr),
       state_offset_(size * layout.region_bytes()),
       rows_offset_(state_offset_ + kProgramsOffset + programs_.tables().size() +
                    Programs::most_routed_bytes(size, most_rings(size, layout), network != nullptr)),
@@ -65,6 +65,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
       stream_(driver().create_stream()),
       agreed_{size, layout, 1, false, options.algorithm, options.protocol},
       round_once_(options.round_once),
+      keeps_order_(options.reproducible && has_several_orders(size)),
       tuning_(options.gpu_tuning),
       graph_(graph),
       order(segment.get(), device, options.cuda_graph_mixing) {
@@ -87,6 +88,7 @@ Attachment::Attachment(int rank_number, int rank_count, int device_number, const
   paths.emplace(rank, cards, layout, base(), stream_.get(), placer(),
                 std::make_unique<SocketCourier>(board, options.timeout_seconds));
   if (network != nullptr) {
+    network_model_ = NetworkModel::of(graph);
     // The proxy carries no packets.
     if (agreed_.protocol != Protocol::kDirect) agreed_.protocol = Protocol::kStaged;
     const int far_peers = size - static_cast<int>(graph.machines[graph.machine_of(rank)].size());
@@ -159,7 +161,7 @@ void Attachment::lay_routes() {
     const Routing routing = Routing::of(cards, std::min(most_rings(size, layout), static_cast<int>(agreed_.channels)));
     if (rank == 0 && size > 1) log(LogLevel::kInfo, "GPU rings over ranks:{}.", routing.describe());
     rings = routing.rings;
-    selector_.emplace(agreed_, routing.capacity, tuning_, round_once_);
+    selector_.emplace(agreed_, routing.capacity, tuning_, round_once_, keeps_order_);
   }
   const size_t uploaded = programs_.tables().size();
   programs_.add_routed(rings);
@@ -167,17 +169,18 @@ void Attachment::lay_routes() {
   has_routes_ = true;
 }
 
+Algorithm Attachment::choose_across_machines(const CallShape& shape) const {
+  const bool in_order = keeps_order_ && depends_on_order(shape), is_narrow = is_narrow_float(shape.type);
+  if (const std::optional<Algorithm> forced = forced_for(shape.collective, in_order, agreed_.algorithm)) return *forced;
+  const NetworkModel& model = network_model_.value();
+  const auto bytes = static_cast<double>(shape.uneven ? kLarge : shape.bytes);
+  // A message of several blocks would send the gaps between them, so it does not halve.
+  return in_order ? model.cheapest_in_order(shape.collective, bytes, is_narrow)
+                  : model.cheapest(shape.collective, bytes, round_once_ && is_narrow, false);
+}
+
 Choice Attachment::choose(const CallShape& shape) {
-  constexpr uint64_t kLarge = 1 << 20;
-  if (spans_machines()) {
-    const bool is_forced = agreed_.algorithm && implements(*agreed_.algorithm, shape.collective);
-    // A message of several blocks would send the gaps between them, so it does not halve.
-    return {is_forced ? *agreed_.algorithm
-                      : NetworkModel::of(graph_).cheapest(shape.collective,
-                                                          static_cast<double>(shape.uneven ? kLarge : shape.bytes),
-                                                          round_once_ && is_narrow_float(shape.type), false),
-            agreed_.protocol.value()};
-  }
+  if (spans_machines()) return {choose_across_machines(shape), agreed_.protocol.value()};
   if (rank == 0 && is_narrow_float(shape.type) && shape.bytes >= kLarge && !std::exchange(has_priced_rounding_, true)) {
     if (const std::optional<double> price = selector_.value().price_of_rounding_once(shape)) {
       log(LogLevel::kWarn,

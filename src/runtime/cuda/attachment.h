@@ -5,6 +5,7 @@
 
 #include "collectives/gpu_programs.h"
 #include "collectives/gpu_selector.h"
+#include "collectives/network_model.h"
 #include "control/board.h"
 #include "runtime/cuda/long_lists.h"
 #include "runtime/cuda/order.h"
@@ -79,6 +80,7 @@ class Attachment {
  private:
   std::byte* base() const { return static_cast<std::byte*>(memory_.get()); }
   uint32_t blocks_for(const Card& card, bool holds_all_ranks) const;
+  Algorithm choose_across_machines(const CallShape& shape) const;
   void count_blocks();
   void upload_programs(size_t from) const;
   Placer placer() const;
@@ -93,9 +95,11 @@ class Attachment {
   const OwnedStream stream_;
   Agreed agreed_;
   const bool round_once_;
+  const bool keeps_order_;
   const Tuning tuning_;
-  const RankGraph graph_;             // the host's, which serves across machines
-  std::optional<Selector> selector_;  // on one machine
+  const RankGraph graph_;                      // the host's, which serves across machines
+  std::optional<Selector> selector_;           // on one machine
+  std::optional<NetworkModel> network_model_;  // on several
   bool has_routes_ = false;
   bool has_priced_rounding_ = false;
   std::array<topo::Medium, kMostRanks> media_{};

@@ -114,6 +114,19 @@ TEST(GpuSelector, ASettingBeatsTheTableAndTheTableTheModel) {
   EXPECT_EQ(std::pair(choice.algorithm, choice.protocol), std::pair(kRing, Protocol::kStaged));
 }
 
+TEST(GpuSelector, ReproducibleModeBeatsBothForSumsOfFloats) {
+  const topo::Capacity capacity = nvswitch(8);
+  const Tuning tuning{{{kAllReduce, 0, UINT64_MAX, {kRing}}}};
+  for (const std::optional<Algorithm> forced : {std::optional<Algorithm>(), std::optional(kRing)}) {
+    Agreed agreed = agreed_on(capacity);
+    agreed.algorithm = forced;
+    Selector selector(agreed, capacity, tuning, false, true);
+    for (const Type type : {Type::kFloat32, Type::kBfloat16, Type::kInt32}) {
+      EXPECT_EQ(selector.choose(call(kAllReduce, 1 << 26, type)).algorithm, is_float(type) ? kTwoShot : kRing);
+    }
+  }
+}
+
 // What the kernels rely on. Two ranks of an uneven form know different lengths.
 void expect_fits(const CallShape& shape, const Choice& choice, const Selector& selector) {
   const Agreed& agreed = selector.agreed();

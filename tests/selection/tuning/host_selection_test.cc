@@ -129,6 +129,34 @@ TEST(HostSelection, NarrowFloatsRoundOnceUnlessAllowedOtherwise) {
   }
 }
 
+TEST(HostSelection, ReproducibleModeChangesOnlyWhatDependsOnTheOrder) {
+  for (const std::optional<NetworkModel>& network :
+       {std::optional<NetworkModel>(), std::optional(NetworkModel{64, 8, 8, 8}),
+        std::optional(NetworkModel{64, 8, 8, 64})}) {
+    for (const std::optional<Algorithm> forced : {std::optional<Algorithm>(), std::optional(kRing)}) {
+      Selection::Inputs inputs = inputs_for(64);
+      inputs.network = network;
+      inputs.algorithm = forced;
+      inputs.round_once = false;
+      inputs.tuning.rows = {{kReduce, 100, 1 << 20, {kTree}}};
+      const Selection usual(inputs);
+      inputs.reproducible = true;
+      const Selection ordered(inputs);
+      for (const Collective collective : {kAllReduce, kReduceScatter, kReduce}) {
+        for (uint64_t bytes = 4; bytes < uint64_t{1} << 32; bytes *= 4) {
+          const Algorithm wide = ordered.method(shape_of(collective, bytes)).algorithm;
+          const Algorithm narrow = ordered.method(shape_of(collective, bytes, Type::kBfloat16)).algorithm;
+          EXPECT_TRUE(implements(wide, collective) && implements(narrow, collective));
+          EXPECT_TRUE(network ? wide == kPairwise || wide == kPairwiseTree : links_to_all(wide));
+          EXPECT_TRUE(links_to_all(narrow) || (network && (narrow == kGathered || narrow == kGatheredTree)));
+          const CallShape exact = shape_of(collective, bytes, Type::kInt32);
+          EXPECT_EQ(ordered.method(exact).algorithm, usual.method(exact).algorithm);
+        }
+      }
+    }
+  }
+}
+
 TEST(HostSelection, ARowHoldsForExactlyItsSizesAndNeverForUnevenCalls) {
   std::mt19937 random(1);
   const Selection plain(inputs_for(4));
