@@ -6,6 +6,10 @@ target_link_libraries(arithmetic_benchmark PRIVATE sennit_arithmetic benchmark::
 add_executable(call_benchmark call_benchmark.cc)
 target_link_libraries(call_benchmark PRIVATE sennit benchmark::benchmark)
 
+add_executable(reproducible_benchmark EXCLUDE_FROM_ALL network/reproducible.cc)
+target_link_libraries(reproducible_benchmark PRIVATE sennit)
+set_target_properties(reproducible_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/network)
+
 add_executable(graphs_benchmark graphs_benchmark.cc)
 target_link_libraries(graphs_benchmark PRIVATE sennit_topology_files benchmark::benchmark)
 target_compile_definitions(graphs_benchmark PRIVATE SENNIT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/topology/fixtures")
