@@ -35,7 +35,7 @@ for job; do
   placement=${job%@*} sizes=(64 4096 65536 1048576 16777216) pids=()
   if [[ $job == *@* ]]; then
     sizes=(4194304)
-    limit add tbf rate "${job#*@}" burst 64kb latency 50ms
+    limit add tbf rate "${job#*@}" burst 256kb latency 20ms
   fi
   for ((rank = 0; rank < ${#placement}; ++rank)); do
     RANK=$rank WORLD_SIZE=${#placement} SENNIT_ROOT=10.0.0.$((${placement:0:1} + 1)):7000 SENNIT_TIMEOUT=30 \

@@ -6,12 +6,13 @@ namespace {
 using Maker = Schedule (*)(const Seat&);
 
 // Rows in the order of Collective, columns in that of Algorithm.
-constexpr Maker kMakers[kCollectiveCount][kAlgorithmCount] = {
-    {one_shot_all_reduce, two_shot_all_reduce, ring_all_reduce, tree_all_reduce, halving_doubling_all_reduce},
+constexpr Maker kMakers[kCollectiveCount][kAllAlgorithmCount] = {
+    {one_shot_all_reduce, two_shot_all_reduce, ring_all_reduce, tree_all_reduce, halving_doubling_all_reduce,
+     pairwise_all_reduce, pairwise_tree_all_reduce},
     {one_shot_all_gather, nullptr, ring_all_gather, nullptr, doubling_all_gather},
-    {one_shot_reduce_scatter, nullptr, ring_reduce_scatter, nullptr, halving_reduce_scatter},
+    {one_shot_reduce_scatter, nullptr, ring_reduce_scatter, nullptr, halving_reduce_scatter, pairwise_reduce_scatter},
     {one_shot_broadcast, nullptr, ring_broadcast, tree_broadcast},
-    {one_shot_reduce, two_shot_reduce, ring_reduce, tree_reduce},
+    {one_shot_reduce, two_shot_reduce, ring_reduce, tree_reduce, nullptr, pairwise_reduce, pairwise_tree_reduce},
     {one_shot_all_to_all},
     {one_shot_gather},
     {one_shot_scatter},
@@ -35,17 +36,12 @@ Maker maker_of(Algorithm algorithm, Collective collective) {
 
 }  // namespace
 
-bool implements(Algorithm algorithm, Collective collective) {
-  if (!is_pairwise(algorithm)) return maker_of(algorithm, collective) != nullptr;
-  // A gathered reduce-scatter would be the one-shot one.
-  return collective == Collective::kReduceScatter ? algorithm == Algorithm::kPairwise : reduces(collective);
-}
+bool implements(Algorithm algorithm, Collective collective) { return maker_of(algorithm, collective) != nullptr; }
 
 Schedule make_schedule(Algorithm algorithm, Collective collective, const Seat& seat) {
   // A send to oneself is a broadcast among one.
   if (is_point_to_point(collective) && seat.root == seat.rank)
     return one_shot_broadcast({RankGraph::in_rank_order(1), 0});
-  if (is_pairwise(algorithm)) return pairwise_schedule(algorithm, collective, seat);
   const Maker maker = maker_of(seat.size() == 1 ? Algorithm::kOneShot : algorithm, collective);
   const bool has_carriers = !seat.graph.machines.empty() && std::ssize(seat.graph.machines) < seat.size();
   for (const auto& [flat, carried] : kAcrossMachines) {

@@ -14,18 +14,16 @@ enum class Algorithm : uint8_t {
   kRing,
   kTree,
   kHalvingDoubling,
-  // Only reproducible mode chooses these, and only across machines. The trees move one block, for short messages.
+  // Only reproducible mode chooses these, and only across machines. The tree moves one block, for short messages.
   kPairwise,
   kPairwiseTree,
-  kGathered,  // inputs travel in place of partial sums, which a narrow float cannot hold
-  kGatheredTree,
 };
 // Those that a setting or a tuning table can name, and all.
 inline constexpr int kAlgorithmCount = 5;
-inline constexpr int kAllAlgorithmCount = 9;
+inline constexpr int kAllAlgorithmCount = 7;
 inline constexpr const char* kAlgorithmNames[kAlgorithmCount] = {"one_shot", "two_shot", "ring", "tree",
                                                                  "halving_doubling"};
-inline constexpr const char* kPairwiseNames[] = {"pairwise", "pairwise_tree", "gathered", "gathered_tree"};
+inline constexpr const char* kPairwiseNames[] = {"pairwise", "pairwise_tree"};
 
 constexpr bool is_pairwise(Algorithm algorithm) { return algorithm >= Algorithm::kPairwise; }
 constexpr const char* name_of(Algorithm algorithm) {
@@ -37,11 +35,9 @@ constexpr const char* name_of(Algorithm algorithm) {
 constexpr bool folds_at_once(Algorithm algorithm) {
   return algorithm == Algorithm::kOneShot || algorithm == Algorithm::kTwoShot;
 }
-// These two require is_pairwise().
-constexpr bool sends_partial_sums(Algorithm algorithm) { return algorithm < Algorithm::kGathered; }
-constexpr bool has_one_block(Algorithm algorithm) {
-  return algorithm == Algorithm::kPairwiseTree || algorithm == Algorithm::kGatheredTree;
-}
+
+// How many times as long as a chunk the algorithm's longest message of one block is.
+constexpr uint32_t growth_in(Algorithm algorithm, Type type) { return is_pairwise(algorithm) ? growth_of(type) : 1; }
 
 // Every collective has kOneShot.
 bool implements(Algorithm algorithm, Collective collective);
@@ -84,8 +80,12 @@ Schedule machine_tree_all_reduce(const Seat& seat);
 Schedule machine_tree_broadcast(const Seat& seat);
 Schedule machine_tree_reduce(const Seat& seat);
 
-// Requires is_pairwise(), implements() and several machines.
-Schedule pairwise_schedule(Algorithm algorithm, Collective collective, const Seat& seat);
+// These require several machines.
+Schedule pairwise_all_reduce(const Seat& seat);
+Schedule pairwise_reduce_scatter(const Seat& seat);
+Schedule pairwise_reduce(const Seat& seat);
+Schedule pairwise_tree_all_reduce(const Seat& seat);
+Schedule pairwise_tree_reduce(const Seat& seat);
 
 Schedule halving_doubling_all_reduce(const Seat& seat);
 Schedule doubling_all_gather(const Seat& seat);

@@ -132,11 +132,12 @@ Move Programs::compile(std::span<const sennit::Move> fan) {
           .sources = static_cast<uint8_t>(sources),
           .destinations = static_cast<uint8_t>(operands.size() - sources),
           .is_fan = fan.size() > 1,
-          .folds = move.finishes || move.sources.size() > 1,
+          .folds = move.folds(),
           .finishes = move.finishes,
           .reads_input = uses(move.sources, Space::kInput),
           .is_sized_by_output = uses(move.destinations, Space::kOutput) || uses(move.sources, Space::kOutput),
-          .has_one_scratch_block = false};
+          .has_one_scratch_block = false,
+          .partials = move.partials};
 }
 
 template <class T>

@@ -62,23 +62,28 @@ struct Nesting {
   double squads = 0;
 };
 
-// As pairwise.cc has it, for an all-reduce or a reduce.
-Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collective collective, double bytes) {
-  const int local = model.most_in_a_machine, most_squads = has_one_block(algorithm) ? kSquadsForOneBlock : kMostSquads;
-  const bool is_nested = sends_partial_sums(algorithm);
-  const Nesting folding = is_nested ? Nesting(model.local_subtrees, most_squads) : Nesting(2, 2);
-  const Nesting spreading(model.machines, most_squads);
-  const double crossings = is_nested ? model.local_subtrees - 1 : model.ranks - local;
-  if (has_one_block(algorithm)) {
-    const double links = is_nested ? folding.squads : crossings;
-    return {folding.levels + (has_root(collective) ? 0 : spreading.levels), links, links * bytes,
+// As pairwise.cc has it.
+Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collective collective, double bytes,
+                         int growth) {
+  const bool is_tree = algorithm == Algorithm::kPairwiseTree;
+  const int local = model.most_in_a_machine, most_squads = is_tree ? kSquadsForOneBlock : kMostSquads;
+  const Nesting folding(model.local_subtrees, most_squads), spreading(model.machines, most_squads);
+  // Among single ranks it is mostly inputs that travel.
+  const double partial_bytes = model.local_subtrees == model.ranks && !is_tree ? bytes : bytes * growth;
+  const double crossings = std::min(model.local_subtrees - 1, model.ranks - local);
+  if (is_tree) {
+    const double links = std::min(folding.squads, crossings);
+    return {folding.levels + (has_root(collective) ? 0 : spreading.levels), links, links * partial_bytes,
             (local + links) * bytes};
   }
-  // Between two machines, a reduce folds on the root's.
-  const bool spreads = !has_root(collective) || model.machines > 2 || !is_nested;
-  const double messages = crossings + (spreads ? model.machines - 1 : 0);
-  return {folding.levels + (spreads ? spreading.levels : 0), messages,
-          messages * bytes / (spreads ? model.machines : 1), (local + 1) * bytes / local};
+  const double folded = (local + 1) * bytes / local;
+  if (collective == Collective::kReduceScatter) {
+    return {folding.levels, crossings, crossings * partial_bytes * model.ranks / model.machines, folded * model.ranks};
+  }
+  if (has_root(collective) && model.local_subtrees == 2) return {1, 1, partial_bytes, folded};
+  const double others = model.machines - 1;
+  return {folding.levels + spreading.levels, crossings + others,
+          (crossings * partial_bytes + others * bytes) / model.machines, folded};
 }
 
 }  // namespace
@@ -110,14 +115,21 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
   return best;
 }
 
-Algorithm NetworkModel::cheapest_in_order(Collective collective, double bytes, bool narrow_float) const {
-  const Algorithm usual = cheapest(collective, bytes, narrow_float, false);
-  if (folds_at_once(usual)) return usual;
-  if (collective == Collective::kReduceScatter) return narrow_float ? Algorithm::kOneShot : Algorithm::kPairwise;
-  const Algorithm shared = narrow_float ? Algorithm::kGathered : Algorithm::kPairwise;
-  const Algorithm tree = narrow_float ? Algorithm::kGatheredTree : Algorithm::kPairwiseTree;
-  const auto price = [&](Algorithm algorithm) { return pairwise_traffic(*this, algorithm, collective, bytes).price(); };
-  return price(tree) * 1.0001 < price(shared) ? tree : shared;
+Algorithm NetworkModel::cheapest_in_order(Collective collective, double bytes, int growth) const {
+  Algorithm best = cheapest(collective, bytes, growth > 1, false);
+  if (folds_at_once(best)) return best;
+  double least = INFINITY;
+  for (const Algorithm algorithm :
+       {Algorithm::kPairwise, Algorithm::kPairwiseTree, Algorithm::kTwoShot, Algorithm::kOneShot}) {
+    if (!implements(algorithm, collective) || (folds_at_once(algorithm) && ranks > kMostRanksWithAllWires)) continue;
+    const Traffic traffic = is_pairwise(algorithm) ? pairwise_traffic(*this, algorithm, collective, bytes, growth)
+                                                   : flat_traffic(*this, algorithm, collective, bytes);
+    if (traffic.price() * 1.0001 < least) {
+      least = traffic.price();
+      best = algorithm;
+    }
+  }
+  return best;
 }
 
 }  // namespace sennit

@@ -10,8 +10,8 @@ struct NetworkModel {
 
   // `bytes` is CallShape::bytes. A narrow float is rounded once where that costs no more bytes or links.
   Algorithm cheapest(Collective collective, double bytes, bool prefers_one_rounding, bool may_halve) const;
-  // Likewise for a reduction that must keep the pairwise order, and round a narrow float once.
-  Algorithm cheapest_in_order(Collective collective, double bytes, bool narrow_float) const;
+  // Likewise for a reduction that must keep the pairwise order. `growth` is growth_of() its type.
+  Algorithm cheapest_in_order(Collective collective, double bytes, int growth) const;
 
   int ranks;
   int machines;

@@ -45,23 +45,32 @@ class Pairwise : public Builder {
   Pairwise(const Seat& seat, int blocks) : Builder(seat, blocks), seat_(seat) { keep_one_scratch_block(); }
 
   // Makes the partial sums of the first team's squads, and returns the sources of this rank's fold of them. Its own
-  // comes last, so that scratch is free until then.
-  OperandList gather(std::span<const Team> teams, Holdings blocks) {
+  // comes last, so that scratch is free until then. Where every squad is one rank, the inputs themselves travel.
+  Move gather(std::span<const Team> teams, Holdings blocks) {
+    if (teams.empty()) return {0, {kInput}, {}};
     const Team& team = teams.front();
-    const std::span<const Team> inner = teams.subspan(1);
+    const bool has_partials = !team.has_only_single_ranks();
     const auto fold_squad = [&](Holdings held, Operand destination) {
-      OperandList sources = inner.empty() ? OperandList{kInput} : gather(inner, held);
-      if (inner.empty()) destination.loan = Loan::kAlways;
-      if (const int block = held_at(held, team.place); block != kNoBlock) move(block, sources, {destination});
+      Move step = gather(teams.subspan(1), held);
+      if (!has_partials) destination.loan = Loan::kAlways;
+      step.destinations = {destination};
+      step.partials.out = has_partials;
+      add(held_at(held, team.place), std::move(step));
     };
     for_other_squads(team, blocks, 1, [&](Holdings held, int holder) { fold_squad(held, peer(holder)); });
-    if (!inner.empty()) fold_squad(of_own_squad(team, blocks), kScratch);
+    if (has_partials) fold_squad(of_own_squad(team, blocks), kScratch);
 
-    OperandList sources;
+    Move fold{.block = 0, .sources = {}, .destinations = {}, .partials = {.in = has_partials, .out = false}};
     for (int squad = 0; squad < team.count(); ++squad) {
-      sources.push_back(squad != team.own ? peer(team.counterpart(squad)) : inner.empty() ? kInput : kScratch);
+      fold.sources.push_back(squad != team.own ? peer(team.counterpart(squad)) : has_partials ? kScratch : kInput);
     }
-    return sources;
+    return fold;
+  }
+
+  void add(int block, Move step) {
+    if (block == kNoBlock) return;
+    step.block = block;
+    move(block, {}, {}) = std::move(step);
   }
 
   // Brings the first team's blocks to all of its members, or only to `root`. Teams count along the ring here. `own` is
@@ -73,9 +82,7 @@ class Pairwise : public Builder {
     const auto spread_in_squad = [&](Holdings held, Move step) {
       if (wants(team.squad()) && teams.size() > 1) return spread(teams.subspan(1), held, std::move(step), root);
       if (wants(team.squad())) step.destinations.push_back(kOutput);
-      if (const int block = held_at(held, team.place); block != kNoBlock) {
-        move(block, step.sources, step.destinations).finishes = step.finishes;
-      }
+      add(held_at(held, team.place), std::move(step));
     };
     for (int turn = 1; turn < team.count(); ++turn) {
       const int squad = (team.own + turn) % team.count();
@@ -84,6 +91,7 @@ class Pairwise : public Builder {
     spread_in_squad(of_own_squad(team, blocks), std::move(own));
     if (!wants(team.squad())) return;
     for_other_squads(team, blocks, -1, [&](Holdings held, int holder) {
+      // A place past the end of a short squad holds no block, and makes no Move.
       spread_in_squad(held, {0, {peer(ring[holder % seat_.size()])}, {}});
     });
   }
@@ -94,43 +102,50 @@ class Pairwise : public Builder {
 
 // Each rank that `owns` finishes a block. The result goes to `root`, or to all if that is nobody.
 template <class Owns>
-Schedule fold_and_spread(const Seat& seat, Algorithm algorithm, int root, const Owns& owns) {
+Schedule fold_and_spread(const Seat& seat, int most_squads, int root, const Owns& owns) {
   std::vector<int> by_rank(seat.size()), by_position(seat.size());
   int blocks = 0;
   for (int rank = 0; rank < seat.size(); ++rank) {
     by_position[seat.graph.position[rank]] = by_rank[rank] = owns(rank) ? blocks++ : kNoBlock;
   }
-  const int most_squads = has_one_block(algorithm) ? kSquadsForOneBlock : kMostSquads;
-  const std::vector<Team> folding =
-      sends_partial_sums(algorithm) ? teams_in_pairwise_order(seat, most_squads) : std::vector{team_of_all_ranks(seat)};
   Pairwise p(seat, blocks);
-  Move finish{.block = 0, .sources = p.gather(folding, by_rank), .destinations = {}, .finishes = true};
-  p.spread(teams_of_machines(seat, most_squads), by_position, std::move(finish), root);
+  Move last = p.gather(teams_in_pairwise_order(seat, most_squads), by_rank);
+  last.finishes = true;
+  p.spread(teams_of_machines(seat, most_squads), by_position, std::move(last), root);
   return p.build();
-}
-
-Schedule pairwise_reduce(const Seat& seat, Algorithm algorithm) {
-  const RankGraph& graph = seat.graph;
-  return fold_and_spread(seat, algorithm, seat.root, [&](int rank) {
-    if (has_one_block(algorithm)) return rank == seat.root;
-    // The root's machine must take in every result, so the others do the folding where they are enough to share it.
-    const bool is_near_root = graph.machine_of(rank) == graph.machine_of(seat.root);
-    if (graph.machines.size() > 3) return !is_near_root;
-    return is_near_root || graph.machines.size() == 3 || !sends_partial_sums(algorithm);
-  });
 }
 
 }  // namespace
 
-Schedule pairwise_schedule(Algorithm algorithm, Collective collective, const Seat& seat) {
-  if (collective == Collective::kReduce) return pairwise_reduce(seat, algorithm);
-  if (collective == Collective::kAllReduce) {
-    return fold_and_spread(seat, algorithm, kNobody, [&](int rank) { return rank == 0 || !has_one_block(algorithm); });
-  }
+// From aligned blocks of ranks, each block crosses between machines as often as on a ring.
+Schedule pairwise_all_reduce(const Seat& seat) {
+  return fold_and_spread(seat, kMostSquads, kNobody, [](int) { return true; });
+}
+
+Schedule pairwise_reduce_scatter(const Seat& seat) {
   Pairwise p(seat, seat.size());
-  const std::vector<int> own_blocks = RankGraph::in_rank_order(seat.size()).ring;
-  p.finish(seat.rank, p.gather(teams_in_pairwise_order(seat, kMostSquads), own_blocks), {kOutput});
+  Move last = p.gather(teams_in_pairwise_order(seat, kMostSquads), RankGraph::in_rank_order(seat.size()).ring);
+  last.destinations = {kOutput};
+  last.finishes = true;
+  p.add(seat.rank, std::move(last));
   return p.build();
+}
+
+// The root's machine must take in every result, so it folds all beside one other machine, and nothing beside many.
+Schedule pairwise_reduce(const Seat& seat) {
+  const RankGraph& graph = seat.graph;
+  const bool folds_at_root = count_local_subtrees(graph) == 2, folds_elsewhere = graph.machines.size() > 3;
+  return fold_and_spread(seat, kMostSquads, seat.root, [&](int rank) {
+    return graph.machine_of(rank) == graph.machine_of(seat.root) ? !folds_elsewhere : !folds_at_root;
+  });
+}
+
+Schedule pairwise_tree_all_reduce(const Seat& seat) {
+  return fold_and_spread(seat, kSquadsForOneBlock, kNobody, [](int rank) { return rank == 0; });
+}
+
+Schedule pairwise_tree_reduce(const Seat& seat) {
+  return fold_and_spread(seat, kSquadsForOneBlock, seat.root, [&](int rank) { return rank == seat.root; });
 }
 
 }  // namespace sennit

@@ -43,6 +43,9 @@ struct Move {
   std::vector<Operand> destinations;
   int span = 1;           // this many consecutive blocks, wrapping around, in one message to or from each link
   bool finishes = false;  // the fold completes a reduction, so an average divides here
+  Partials partials{};    // a Move that has any has span 1, lends nothing, and counts as a fold even of one source
+
+  bool folds() const { return finishes || sources.size() > 1 || partials.any(); }
 };
 
 struct Repeat {

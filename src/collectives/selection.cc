@@ -74,12 +74,15 @@ class Chooser {
     choice.protocol = Protocol::kStaged;
     Method method = method_of(choice, bytes);
     if (!inputs_.protocol) method.limits.packet_up_to = packet_up_to_;
+    // A Move's packets all have one length, which those of narrow floats and of their partial sums do not.
+    if (narrow_float_ && is_pairwise(choice.algorithm)) method.limits.packet_up_to = 0;
     return method;
   }
 
   Algorithm across(const NetworkModel& network, double bytes) const {
     if (demands_.algorithm) return *demands_.algorithm;
-    return in_order_ ? network.cheapest_in_order(collective_, bytes, narrow_float_)
+    // 8-bit floats share the row of 16-bit ones.
+    return in_order_ ? network.cheapest_in_order(collective_, bytes, narrow_float_ ? growth_of(Type::kBfloat16) : 1)
                      : network.cheapest(collective_, bytes, demands_.folds_at_once, true);
   }
 

@@ -77,8 +77,6 @@ std::vector<Team> teams_of_machines(const Seat& seat, int most_squads) {
   return teams;
 }
 
-Team team_of_all_ranks(const Seat& seat) { return team_of(cut_run({0, seat.size()}, 1), seat.rank); }
-
 int count_local_subtrees(const RankGraph& graph) { return local_subtrees_in(graph, {0, graph.size()}); }
 
 }  // namespace sennit

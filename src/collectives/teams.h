@@ -24,6 +24,7 @@ struct Run {
 struct Team {
   int count() const { return static_cast<int>(squads.size()); }
   int first() const { return squads.front().first; }
+  bool has_only_single_ranks() const { return squads.back().end - first() == count(); }
   const Run& squad() const { return squads[own]; }
   // The member of another squad that stands in for this one.
   int counterpart(int other) const { return squads[other].first + place % squads[other].size(); }
@@ -40,9 +41,6 @@ struct Team {
 std::vector<Team> teams_in_pairwise_order(const Seat& seat, int most_squads);
 // Runs of positions. Squads are whole machines, or the ranks of one.
 std::vector<Team> teams_of_machines(const Seat& seat, int most_squads);
-
-// Each rank is a squad.
-Team team_of_all_ranks(const Seat& seat);
 
 // How many of the pairwise tree's subtrees lie within a machine, and in no larger one that does. With an aligned
 // power-of-two block of ranks on each machine, there is one for each.

@@ -61,6 +61,8 @@ constexpr size_t size_of(Type type) { return kTypeTraits[static_cast<int>(type)]
 constexpr bool is_float(Type type) { return kTypeTraits[static_cast<int>(type)].is_float; }
 // Narrow floats accumulate in float32, so a partial result stored in their own type loses bits.
 constexpr bool is_narrow_float(Type type) { return is_float(type) && size_of(type) <= 2; }
+// How many times as long as its elements a partial sum is.
+constexpr uint32_t growth_of(Type type) { return is_narrow_float(type) ? sizeof(float) / size_of(type) : 1; }
 constexpr bool is_bitwise(Op op) { return op == Op::kBitAnd || op == Op::kBitOr || op == Op::kBitXor; }
 
 }  // namespace sennit

@@ -19,6 +19,14 @@ enum class Loan : uint8_t {
   kAnswered,
 };
 
+// Which sides of a Move hold partial sums. Those of narrow floats are float32, and so longer than their blocks.
+struct Partials {
+  constexpr bool any() const { return in || out; }
+
+  bool in;   // all sources
+  bool out;  // all destinations
+};
+
 // Two ranks have a link for each channel.
 inline constexpr int kCollectiveChannels = 2;
 inline constexpr int kPointToPointChannel = kCollectiveChannels;

@@ -42,6 +42,7 @@ struct BoundMove {
   bool writes_scratch = false;
   bool folds = false;
   bool finishes = false;
+  Partials partials{};
   bool leaves_machine = false;
   std::vector<BoundLink> receives;
   std::vector<BoundLink> sends;

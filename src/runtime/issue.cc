@@ -29,7 +29,7 @@ void plan_call(Call& call) {
   const Selection::Method& method = comm.selection.method(shape);
   call.algorithm = method.algorithm;
   call.plan = &comm.planner.plan(shape.collective, call.algorithm, shape.root);
-  binding.chunk_bytes = method.chunk_bytes(call.plan->widest_span);
+  binding.chunk_bytes = method.chunk_bytes(call.plan->widest_span * growth_in(call.algorithm, shape.type));
   binding.slices = shape.uneven || shape.bytes > binding.chunk_bytes ? comm.planner.slices() : 1;
   binding.limits = &method.limits;
   cut_arrays(shape, call.plan->blocks, binding);

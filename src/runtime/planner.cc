@@ -60,7 +60,8 @@ BoundMove Planner::bind(const Move& move, int channel) {
   bound.block = move.block.base;
   bound.span = move.span;
   bound.finishes = move.finishes;
-  bound.folds = move.finishes || move.sources.size() > 1;
+  bound.folds = move.folds();
+  bound.partials = move.partials;
   for (const Operand& source : move.sources) {
     const uint32_t place = bound.source_count++;
     if (source.space != Space::kLink) {

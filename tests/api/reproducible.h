@@ -16,18 +16,19 @@ inline sennit_config reproducible_config(const char* algorithm = nullptr, const 
   return config;
 }
 
-// Every reduction, of wide and of narrow floats, short and long, on data where order and rounding show. Returns the
+// Every reduction, of floats of each width, short and long, on data where order and rounding show. Returns the
 // algorithms that ran.
 inline std::set<std::string> expect_pairwise_results(Endpoint& endpoint, Random& random, size_t long_bytes) {
   constexpr sennit_datatype kWide[] = {SENNIT_FLOAT32, SENNIT_FLOAT64};
-  constexpr sennit_datatype kNarrow[] = {SENNIT_FLOAT16, SENNIT_BFLOAT16, SENNIT_FLOAT8_E4M3, SENNIT_FLOAT8_E5M2};
+  constexpr sennit_datatype kHalves[] = {SENNIT_FLOAT16, SENNIT_BFLOAT16};
+  constexpr sennit_datatype kBytes[] = {SENNIT_FLOAT8_E4M3, SENNIT_FLOAT8_E5M2};
   constexpr sennit_op kOrderedOps[] = {SENNIT_SUM, SENNIT_AVG, kPremulSum, SENNIT_PROD};
   constexpr Values kTelling[] = {Values::kRounded, Values::kRounded, Values::kExtreme};
   std::set<std::string> algorithms;
   for (const Collective collective : kReductions) {
     const size_t blocks = collective == kAllReduce || collective == kReduce ? 1 : endpoint.size;
     for (const size_t bytes : {size_t{800}, long_bytes / blocks}) {
-      for (const sennit_datatype type : {random.pick(kWide), random.pick(kNarrow)}) {
+      for (const sennit_datatype type : {random.pick(kWide), random.pick(kHalves), random.pick(kBytes)}) {
         const Call call{.collective = collective,
                         .count = bytes / reference::size_of(type) + random.below(9),
                         .type = type,

@@ -72,6 +72,29 @@ TEST_P(Results, NarrowFloatsRoundOnlyOnce) {
   }
 }
 
+// The float32 arrays go to other CPUs, so the order of their elements matters.
+TEST_P(Results, NarrowFloatsWidenAndRoundElementByElement) {
+  for (Type type : {Type::kFloat16, Type::kBfloat16, Type::kFloat8E4M3, Type::kFloat8E5M2}) {
+    Column narrow = all_patterns(type), wide = random_patterns(Type::kFloat32, 1, 20'001, 1)[0];
+    narrow.push_back(1);  // a part of a vector
+    Array widened(narrow.size() * sizeof(float));
+    kernels().widen[static_cast<int>(type)](pack(narrow, type).data(), widened.data(), narrow.size());
+    for (size_t i = 0; i < narrow.size(); ++i) {
+      const Bits got = wide.emplace_back(reference::load(widened.data(), i, SENNIT_FLOAT32));
+      // Encoding makes all NaNs alike.
+      ASSERT_EQ(reference::encode(reference::decode(got, SENNIT_FLOAT32), SENNIT_FLOAT32),
+                reference::encode(reference::decode(narrow[i], datatype(type)), SENNIT_FLOAT32))
+          << name_of(type) << " " << i;
+    }
+    Column expected;
+    for (Bits bits : wide)
+      expected.push_back(reference::encode(reference::decode(bits, SENNIT_FLOAT32), datatype(type)));
+    Array rounded(wide.size() * size_of(type));
+    kernels().round[static_cast<int>(type)](pack(wide, Type::kFloat32).data(), rounded.data(), wide.size());
+    EXPECT_TRUE(rounded == pack(expected, type)) << name_of(type);
+  }
+}
+
 TEST_P(Results, UpTo70SourcesFoldInThePairwiseOrder) {
   for (size_t sources = 1; sources <= 70; ++sources) {
     for (Type type : all_types()) {

@@ -58,14 +58,16 @@ TEST(AcrossMachines, NoByteCrossesMoreOftenThanItMust) {
 TEST(AcrossMachines, ReproducibleModeGivesTheReferencesBitsOnAnyPlacement) {
   REQUIRE_NAMESPACES();
   const Cluster cluster(3);
-  // Aligned blocks, blocks that cut across the pairwise tree, and ranks dealt out in turn.
-  for (const std::vector<int>& hosts :
-       {std::vector{0, 0, 0, 0, 1, 1, 1, 1, 2, 2}, {0, 0, 0, 1, 1, 1, 2, 2, 2}, {0, 1, 0, 1, 0, 1, 0, 1, 0}}) {
+  // Aligned blocks, blocks that cut across the pairwise tree, and ranks or pairs dealt out in turn.
+  for (const std::vector<int>& hosts : {std::vector{0, 0, 0, 0, 1, 1, 1, 1, 2, 2},
+                                        {0, 0, 0, 1, 1, 1, 2, 2, 2},
+                                        {0, 1, 0, 1, 0, 1, 0, 1, 0},
+                                        {0, 0, 1, 1, 2, 2, 0, 0, 1}}) {
     cluster.launch(hosts, [&](Rank& rank) {
       const auto device = make_device();
       Random random(hosts[3] + rank.size);
       Endpoint endpoint(rank.join(reproducible_config("ring", random.pick(kProtocols))), *device, 0);
-      const std::set<std::string> all{"gathered", "gathered_tree", "one_shot", "pairwise", "pairwise_tree"};
+      const std::set<std::string> all{"pairwise", "pairwise_tree"};
       EXPECT_EQ(expect_pairwise_results(endpoint, random, scaled(3'000'000, 700'000, 0)), all);
       for (const sennit_datatype type : {SENNIT_FLOAT32, SENNIT_BFLOAT16}) {
         expect_same_bits_in_any_buckets(endpoint, type, 200'000);

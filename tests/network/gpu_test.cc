@@ -48,16 +48,19 @@ TEST(GpusAcrossMachines, RunEveryAlgorithmOnUnevenMachines) {
 
 TEST(GpusAcrossMachines, RunEveryAlgorithmOfReproducibleModeToTheReferencesBits) {
   REQUIRE_NAMESPACES();
-  const Cluster cluster(2);
-  run({6}, [&](Rank& rank) {
-    cluster.enter(rank.index / 4);
-    Gpu gpu;
-    Endpoint endpoint(rank.join(reproducible_config("ring")), gpu, 0);
-    Random random(1);
-    const std::set<std::string> ran = expect_pairwise_results(endpoint, random, 120'000);
-    for (const char* algorithm : {"pairwise", "pairwise_tree", "gathered", "gathered_tree"})
-      EXPECT_TRUE(ran.contains(algorithm)) << algorithm;
-  });
+  const Cluster cluster(3);
+  // Aligned blocks, and blocks that cut across the pairwise tree.
+  for (const int each : {4, 3}) {
+    run({9}, [&](Rank& rank) {
+      cluster.enter(rank.index / each);
+      Gpu gpu;
+      Endpoint endpoint(rank.join(reproducible_config("ring")), gpu, 0);
+      Random random(each);
+      EXPECT_EQ(expect_pairwise_results(endpoint, random, 90'000),
+                (std::set<std::string>{"pairwise", "pairwise_tree"}));
+      expect_same_bits_in_any_buckets(endpoint, SENNIT_BFLOAT16, 3'000);
+    });
+  }
 }
 
 TEST(GpusAcrossMachines, UseGpuDirectWhereItsDataTestPassesAndHostMemoryElsewhere) {

@@ -32,7 +32,7 @@ void expect_pairwise_proofs(const Placement& placement, Random& random) {
       const Verdict verdict = verify(calls, 2);
       ASSERT_TRUE(proved(verdict));
       EXPECT_TRUE(verdict.pairwise_order);
-      EXPECT_TRUE(verdict.single_pairwise_fold || sends_partial_sums(algorithm));
+      EXPECT_TRUE(verdict.rounds_once);
     }
   }
 }
@@ -72,6 +72,24 @@ TEST(Pairwise, TheVerifierNoticesAnotherOrderAndAnOverwrittenScratchBlock) {
   Call halving = plain_call(Algorithm::kHalvingDoubling, Collective::kReduceScatter, 4);
   halving.schedules[0].has_one_scratch_block = true;
   EXPECT_TRUE(rejected(verify(halving), Flaw::kWrongBlock, "the scratch holds"));
+}
+
+TEST(Pairwise, TheVerifierNoticesAPartialSumThatIsRoundedOrMisread) {
+  Call call = make_call(Algorithm::kPairwise, Collective::kAllReduce, RankGraph::across(in_equal_blocks(2, 2)), 0, 1);
+  const auto drop_partials = [&](int rank) {
+    for_each_move(call.schedules[rank], [](Move& move) { move.partials = {}; });
+  };
+  drop_partials(0);
+  EXPECT_TRUE(rejected(verify(call), Flaw::kLengthMismatch, "whether the message is a partial sum"));
+  drop_partials(2);
+  const Verdict verdict = verify(call);
+  EXPECT_TRUE(proved(verdict) && verdict.pairwise_order);
+  EXPECT_FALSE(verdict.rounds_once);
+
+  for_each_move(call.schedules[1], [](Move& move) { move.partials.in = false; });
+  EXPECT_TRUE(rejected(verify(call), Flaw::kLengthMismatch, "the Move that wrote scratch"));
+  move_of(call, 0, 0, 0).partials.in = true;
+  EXPECT_TRUE(rejected(verify(call), Flaw::kMalformed, "only links and scratch"));
 }
 
 // To other machines.

@@ -104,6 +104,8 @@ Expression Execution::fold(const Cursor& lane, int block) {
              operands_.size() > 1 ? "adds to" : "finishes", expressions_.describe(operand));
     }
   }
+  const Move& move = lane.next().move;
+  rounds_once_ = rounds_once_ && (!move.folds() || finishes || move.partials.out);
   const Expression result = expressions_.fold(operands_, finishes);
   if (finishes) {
     const std::string fault = expressions_.fault_in_sum(result);

@@ -56,6 +56,7 @@ class Execution {
 
   bool single_pairwise_fold() const { return single_pairwise_fold_; }
   bool pairwise_order() const { return pairwise_order_; }
+  bool rounds_once() const { return rounds_once_; }
 
  private:
   // A block of a rank's input or output. The chunk is that of the lane's round.
@@ -100,6 +101,7 @@ class Execution {
   std::vector<FirstSum> first_sums_;
   bool single_pairwise_fold_ = true;
   bool pairwise_order_ = true;
+  bool rounds_once_ = true;
 };
 
 }  // namespace sennit::verifier

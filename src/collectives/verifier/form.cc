@@ -62,6 +62,16 @@ void check_shape(const Call& call, const Move& move, const Place& at) {
   if (names(move.destinations, Space::kInput)) reject(Flaw::kInputWritten, at, "writes to the input");
 }
 
+void check_partials(const Move& move, const Place& at) {
+  if (!move.partials.any()) return;
+  const bool reads_buffer = names(move.sources, Space::kInput) || names(move.sources, Space::kOutput);
+  if ((move.partials.in && reads_buffer) || (move.partials.out && names(move.destinations, Space::kOutput))) {
+    reject(Flaw::kMalformed, at, "only links and scratch can hold partial sums");
+  }
+  if (move.span != 1)
+    reject(Flaw::kMalformed, at, "the span is {}, but a Move with partial sums has span 1", move.span);
+}
+
 void check_loans(const Move& move, const Place& at) {
   for (const Operand& source : move.sources) {
     if (source.loan != Loan::kNever) reject(Flaw::kIllegalLoan, at, "a source is marked as a loan");
@@ -71,7 +81,7 @@ void check_loans(const Move& move, const Place& at) {
     if (destination.space != Space::kLink) {
       reject(Flaw::kIllegalLoan, at, "the {} is marked as a loan", name_of(destination.space));
     }
-    if (move.span != 1 || move.sources.size() != 1 || move.sources[0].space != Space::kInput) {
+    if (move.span != 1 || move.partials.any() || move.sources.size() != 1 || move.sources[0].space != Space::kInput) {
       reject(Flaw::kIllegalLoan, at, "lends to rank {}, but only a Move of span 1 whose one source is the input may",
              destination.peer.base);
     }
@@ -101,10 +111,16 @@ Track make_track(const Call& call, const Lane& lane, Place at) {
   Track track{at, lane.channel, {}};
   std::vector<Move> moves = unroll(call.schedules[at.rank], lane);
   track.steps.reserve(moves.size());
+  bool scratch_is_partial = false;
   for (Move& move : moves) {
     at.move = static_cast<int>(track.steps.size());
     at.block = move.block.base;
     check_shape(call, move, at);
+    check_partials(move, at);
+    if (names(move.sources, Space::kScratch) && move.partials.in != scratch_is_partial) {
+      reject(Flaw::kLengthMismatch, at, "it and the Move that wrote scratch differ on whether that is a partial sum");
+    }
+    if (names(move.destinations, Space::kScratch)) scratch_is_partial = move.partials.out;
     check_loans(move, at);
     track.steps.push_back(check_blocks(call, std::move(move), at));
   }

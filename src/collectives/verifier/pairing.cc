@@ -92,6 +92,10 @@ class Pairing {
       reject(Flaw::kLengthMismatch, place_of(receive), "expects span {}, but {} sends span {}", span,
              describe(place_of(send)), step_of(send).move.span);
     }
+    if (step_of(send).move.partials.out != step_of(receive).move.partials.in) {
+      reject(Flaw::kLengthMismatch, place_of(receive), "it and {} differ on whether the message is a partial sum",
+             describe(place_of(send)));
+    }
     for (int offset = 0; offset < span; ++offset) {
       const int sent = program_.piece_at(program_.tracks[send.track], step_of(send), offset);
       const int expected = program_.piece_at(program_.tracks[receive.track], step_of(receive), offset);

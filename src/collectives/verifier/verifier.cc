@@ -31,6 +31,7 @@ class Machine {
     for (Execution& execution : executions_) {
       verdict.single_pairwise_fold = verdict.single_pairwise_fold && execution.single_pairwise_fold();
       verdict.pairwise_order = verdict.pairwise_order && execution.pairwise_order();
+      verdict.rounds_once = verdict.rounds_once && execution.rounds_once();
       for (const Cursor& lane : execution.cursors()) verdict.hops = std::max(verdict.hops, lane.hops);
     }
     return verdict;

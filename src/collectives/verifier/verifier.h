@@ -25,8 +25,11 @@ struct Verdict {
   std::optional<Finding> finding;
   // Every sum is made by one Move, from the inputs in rank order: the pairwise order of docs/arithmetic.md.
   bool single_pairwise_fold = true;
-  // Every sum has that order, though perhaps by several Moves: the same bits, unless partial sums are rounded.
+  // Every sum has that order, though perhaps by several Moves.
   bool pairwise_order = true;
+  // Only the Move that finishes a sum rounds it to a narrow float. With the order, that gives the bits of a single
+  // fold.
+  bool rounds_once = true;
   // The longest chain of messages within a call in which each is sent after the one before has arrived.
   int hops = 0;
 };

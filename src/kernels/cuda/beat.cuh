@@ -31,7 +31,8 @@ struct Beat {
   Folding folding;
   Type type;
   bool folds;
-  bool scales;  // source 1 is `scalars`
+  Partials partials;  // none unless the type is a narrow float
+  bool scales;        // source 1 is `scalars`
   bool has_packet_sources;
   bool has_aligned_sources;  // plain ones all, and whole vectors can be loaded
   uint64_t scalars;          // the scalar, repeated

@@ -151,6 +151,12 @@ SENNIT_DEVICE bool is_signed(Type type) {
   return type == Type::kInt8 || type == Type::kInt16 || type == Type::kInt32 || type == Type::kInt64;
 }
 
+// 0 unless it is a narrow float.
+SENNIT_DEVICE uint32_t narrow_bytes_of(Type type) {
+  if (type == Type::kFloat16 || type == Type::kBfloat16) return 2;
+  return type == Type::kFloat8E4M3 || type == Type::kFloat8E5M2 ? 1 : 0;
+}
+
 // Calls `use` with an object of the type's format.
 template <class Use>
 SENNIT_DEVICE void with_format(Type type, const Use& use) {

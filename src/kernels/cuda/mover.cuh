@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cuda/beat.cuh"
+#include "kernels/cuda/partial_sums.cuh"
 #include "kernels/cuda/patience.cuh"
 #include "kernels/cuda/ragged.cuh"
 
@@ -136,6 +137,7 @@ class Mover {
 SENNIT_DEVICE void move(Beat& beat, uint32_t mover, uint32_t movers) {
   const uint32_t copies = beat.copies, warps = movers / kWarpThreads;
   if (copies == 0) return;
+  if (beat.partials.any()) return fold_partial_sums(beat, mover, movers);
   const uint32_t team_threads = (copies == 1 ? warps : copies >= warps ? 1 : warps / copies) * kWarpThreads;
   const uint32_t team = copies == 1 ? 0 : mover / team_threads;
 #pragma unroll 1

@@ -63,6 +63,8 @@ class Transfer {
   SENNIT_DEVICE uint64_t signature(const Chunk& chunk) const { return work_.signature + chunk.block_bytes; }
   SENNIT_DEVICE bool is_packet(const Chunk& chunk) const { return chunk.block_bytes <= work_.packet_up_to; }
 
+  SENNIT_DEVICE Partials partials() const { return narrow_bytes_of(work_.type) != 0 ? move_.partials : Partials{}; }
+
   SENNIT_DEVICE uint64_t scaled_input(const Chunk& chunk) const {
     return scratch_slot(work_, layout_, cursor_.channel, kLinkDepth - 1) + chunk.in(work_.input) % kVectorBytes;
   }
@@ -168,7 +170,8 @@ class Transfer {
       port.way.cell().answer = send.loan == Loan::kAnswered ? address_for(port, chunk, work_.output) : 0;
     } else {
       place_in_slot(port, chunk, skew);
-      if (port.way.is_proxied) port.way.cell().data = cursor_.piece * work_.chunk_bytes + skew + chunk.bytes;
+      const uint32_t bytes = partials().out ? chunk.bytes * (sizeof(float) / work_.element_bytes) : chunk.bytes;
+      if (port.way.is_proxied) port.way.cell().data = cursor_.piece * work_.chunk_bytes + skew + bytes;
     }
     port.header = port.way.header(signature(chunk), kind, skew);
     return kind == Kind::kLoan && send.loan != Loan::kAnswered;
@@ -185,7 +188,7 @@ class Transfer {
         has_packets |= port.flag != 0;
         is_ragged |= port.flag != 0 || port.address % kVectorBytes != first_source.skew;
       } else {
-        if (port.is_link) lends |= open_send(port, drafts_[i], first_source.skew);
+        if (port.is_link) lends |= open_send(port, drafts_[i], partials().out ? 0 : first_source.skew);
         if (!move_.folds && port.address == first_source.address) port.address = 0;
         stores |= port.address != 0 && port.bytes != 0;
       }
@@ -201,6 +204,7 @@ class Transfer {
     if (thread_ != 0) return;
     describe(move_.is_fan ? 1 : move_.sources, work_.op, move_.finishes ? work_.divisor : 1, move_.folds);
     beat_.copies = !stores ? 0 : move_.is_fan ? move_.sources : 1;
+    beat_.partials = partials();
     beat_.has_packet_sources = has_packets;
     beat_.has_aligned_sources = !is_ragged;
     beat_.sources = move_.sources;
@@ -250,6 +254,7 @@ class Transfer {
     beat_.folding = {sources, mask, divisor, op, is_signed(work_.type)};
     beat_.type = is_bitwise(op) ? Type::kUint32 : work_.type;
     beat_.folds = folds;
+    beat_.partials = {};
     beat_.scales = false;
   }
 

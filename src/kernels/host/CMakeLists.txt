@@ -1,2 +1,2 @@
 add_subdirectory(simd)
-sennit_part(executor SOURCES executor.cc express.cc USES sennit_arithmetic sennit_base)
+sennit_part(executor SOURCES executor.cc express.cc partial_sums.cc USES sennit_arithmetic sennit_base)

@@ -27,6 +27,8 @@ struct Operands {
 using Kernel = void (*)(const Operands&);
 // destination[i] = source[i] * *scalar, all of one type, rounded once.
 using ScaleKernel = void (*)(const std::byte* source, std::byte* destination, size_t bytes, const void* scalar);
+// `count` elements, from one array to another that it does not overlap.
+using ConvertKernel = void (*)(const std::byte* source, std::byte* destination, size_t count);
 
 struct Kernels {
   const char* instruction_set;
@@ -36,6 +38,9 @@ struct Kernels {
   // power of two below n. Null for a bitwise operation on floats. Op::kPremulSum is a sum: scale the inputs first.
   Kernel fold[kTypeCount][kOpCount];
   ScaleKernel scale[kTypeCount];
+  // To float32, and back as a fold would round. Null but for narrow floats.
+  ConvertKernel widen[kTypeCount];
+  ConvertKernel round[kTypeCount];
 };
 
 // The instruction sets that this CPU runs, best first. Never empty.

@@ -5,6 +5,7 @@
 #include "base/wait.h"
 #include "kernels/host/executor.h"
 #include "kernels/host/float_environment.h"
+#include "kernels/host/partial_sums.h"
 #include "protocol/outbox.h"
 
 namespace sennit::host {
@@ -62,6 +63,9 @@ class Executor::Transfer {
   std::byte* chunk_in(const Buffer& buffer, uint32_t i) const {
     return buffer.base + buffer.block(block(i)).offset + offset_;
   }
+  bool widens() const { return move_.partials.any() && is_narrow_float(binding_.type); }
+  size_t bytes_in() const { return move_.partials.in ? bytes_ * growth_of(binding_.type) : bytes_; }
+  size_t bytes_out() const { return move_.partials.out ? bytes_ * growth_of(binding_.type) : bytes_; }
   bool scales() const { return binding_.op == Op::kPremulSum && move_.local_source == Space::kInput; }
   bool fail(Fault::Kind kind, const Link& link, int64_t detail) {
     executor_.fault_ = {kind, link.peer().rank, detail, block_bytes_};
@@ -105,11 +109,11 @@ class Executor::Transfer {
     const bool is_plain_copy = move_.writes_output && !move_.folds && move_.span == 1;
     for (const BoundFarLink& receive : move_.far_receives) {
       const FarLink::Arrival* arrival =
-          receive.link->arrival(is_plain_copy ? chunk_in(binding_.output, 0) : nullptr, bytes_);
+          receive.link->arrival(is_plain_copy ? chunk_in(binding_.output, 0) : nullptr, bytes_in());
       if (arrival == nullptr) return stall_on(*receive.link);
-      if (arrival->signature != signature_ || arrival->bytes != bytes_) {
+      if (arrival->signature != signature_ || arrival->bytes != bytes_in()) {
         const uint64_t excess =
-            arrival->signature != signature_ ? arrival->signature - signature_ : arrival->bytes - bytes_;
+            arrival->signature != signature_ ? arrival->signature - signature_ : arrival->bytes - bytes_in();
         executor_.fault_ = {Fault::kSignature, receive.link->rank, static_cast<int64_t>(excess), block_bytes_};
         return Progress::kFailed;
       }
@@ -146,7 +150,7 @@ class Executor::Transfer {
   [[gnu::noinline]] void publish_far() {
     executor_.note_use(MessageKind::kStaged);
     for (const BoundFarLink& send : move_.far_sends) {
-      send.link->send(signature_, send.data, bytes_);
+      send.link->send(signature_, send.data, bytes_out());
       executor_.far_transport_ = send.link->transport;
     }
     for (const BoundFarLink& receive : move_.far_receives) {
@@ -244,7 +248,7 @@ class Executor::Transfer {
         send.slot_is_far =
             !link.next_slot_is_warm() && !move_.folds && move_.span == 1 && bytes_ >= StoreChoice::kSmallestCopy;
         send.slot = link.take_slot();
-        if (const int error = link.reserve_slot(send.slot, bytes_)) return fail(Fault::kNoMemory, link, error);
+        if (const int error = link.reserve_slot(send.slot, bytes_out())) return fail(Fault::kNoMemory, link, error);
         if (!send.slot_is_far) plan_.destinations[destination_count_++] = link.slot(send.slot);
       }
     }
@@ -269,8 +273,9 @@ class Executor::Transfer {
     const Kernels& kernels = *setup_.kernels;
     const auto type = static_cast<int>(binding_.type);
     const auto scratch = [&] {
-      const uint32_t place = plan_.scratch_blocks == 1 ? 0 : block(i);
-      return lane_.scratch.get() + (lane_.cursor.slice * plan_.scratch_blocks + place) * binding_.chunk_bytes;
+      // A partial sum may take the whole slot.
+      if (plan_.scratch_blocks == 1) return lane_.scratch.get() + lane_.cursor.slice * setup_.slot_bytes;
+      return lane_.scratch.get() + (lane_.cursor.slice * plan_.blocks + block(i)) * binding_.chunk_bytes;
     };
     Operands operands{plan_.sources.data(), plan_.destinations.data(), move_.source_count, destination_count_, piece};
     if (move_.writes_output) plan_.destinations[0] = chunk_in(binding_.output, i);
@@ -291,6 +296,8 @@ class Executor::Transfer {
     if (move_.folds) {
       if (move_.finishes) operands.divisor = binding_.divisor;
       const DefaultFloatEnvironment environment;
+      if (widens()) [[unlikely]]
+        return fold_partial_sums(kernels, binding_.type, binding_.op, move_.partials, operands);
       kernels.fold[type][static_cast<int>(binding_.op)](operands);
       return;
     }

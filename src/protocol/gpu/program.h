@@ -28,6 +28,7 @@ struct alignas(16) Move {
   bool reads_input;
   bool is_sized_by_output;
   bool has_one_scratch_block;  // as its schedule
+  Partials partials;
 };
 
 // `move_count` Moves, and then one whose destinations are those to which the lane may lend.

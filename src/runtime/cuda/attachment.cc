@@ -170,13 +170,13 @@ void Attachment::lay_routes() {
 }
 
 Algorithm Attachment::choose_across_machines(const CallShape& shape) const {
-  const bool in_order = keeps_order_ && depends_on_order(shape), is_narrow = is_narrow_float(shape.type);
+  const bool in_order = keeps_order_ && depends_on_order(shape);
   if (const std::optional<Algorithm> forced = forced_for(shape.collective, in_order, agreed_.algorithm)) return *forced;
   const NetworkModel& model = network_model_.value();
   const auto bytes = static_cast<double>(shape.uneven ? kLarge : shape.bytes);
   // A message of several blocks would send the gaps between them, so it does not halve.
-  return in_order ? model.cheapest_in_order(shape.collective, bytes, is_narrow)
-                  : model.cheapest(shape.collective, bytes, round_once_ && is_narrow, false);
+  return in_order ? model.cheapest_in_order(shape.collective, bytes, static_cast<int>(growth_of(shape.type)))
+                  : model.cheapest(shape.collective, bytes, round_once_ && is_narrow_float(shape.type), false);
 }
 
 Choice Attachment::choose(const CallShape& shape) {

@@ -121,7 +121,8 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   cut_arrays(shape, entry.program.blocks, binding);
   const uint64_t longest =
       std::max(longest_block(binding.input, agreed.ranks), longest_block(binding.output, agreed.ranks));
-  const Cut cut{entry.program.part_bytes(longest), entry.program.width, entry.widest_span};
+  const Cut cut{entry.program.part_bytes(longest), entry.program.width,
+                entry.widest_span * growth_in(choice.algorithm, shape.type)};
   const Striping striping = choose_striping(shape, choice, cut, agreed);
   const uint64_t number = is_transfer ? ++attachment.transfers : call.sequence;
   attachment.latest_tag = static_cast<Tag>(number << kTagNumberShift | static_cast<Tag>(shape.collective));

@@ -144,11 +144,11 @@ TEST(HostSelection, ReproducibleModeChangesOnlyWhatDependsOnTheOrder) {
       const Selection ordered(inputs);
       for (const Collective collective : {kAllReduce, kReduceScatter, kReduce}) {
         for (uint64_t bytes = 4; bytes < uint64_t{1} << 32; bytes *= 4) {
-          const Algorithm wide = ordered.method(shape_of(collective, bytes)).algorithm;
-          const Algorithm narrow = ordered.method(shape_of(collective, bytes, Type::kBfloat16)).algorithm;
-          EXPECT_TRUE(implements(wide, collective) && implements(narrow, collective));
-          EXPECT_TRUE(network ? wide == kPairwise || wide == kPairwiseTree : links_to_all(wide));
-          EXPECT_TRUE(links_to_all(narrow) || (network && (narrow == kGathered || narrow == kGatheredTree)));
+          for (const Type type : {Type::kFloat32, Type::kBfloat16}) {
+            const Algorithm algorithm = ordered.method(shape_of(collective, bytes, type)).algorithm;
+            EXPECT_TRUE(implements(algorithm, collective));
+            EXPECT_TRUE(network ? is_pairwise(algorithm) : links_to_all(algorithm));
+          }
           const CallShape exact = shape_of(collective, bytes, Type::kInt32);
           EXPECT_EQ(ordered.method(exact).algorithm, usual.method(exact).algorithm);
         }

@@ -8,6 +8,8 @@ namespace sennit::host::SENNIT_INSTRUCTION_SET {
 
 // The upper half of a float32.
 struct Bfloat16 : Narrow<2> {
+  static constexpr bool kDecodesAlternately = true;  // the even elements, and then the odd ones
+
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
     auto halves = Halves<uint32_t>::split(bytes);
     return {as<float>(halves.first), as<float>(halves.second)};
@@ -23,6 +25,8 @@ struct Bfloat16 : Narrow<2> {
 
 // By the CPU's conversions, which turn the canonical float32 NaN into the canonical float16 one.
 struct Float16 : Narrow<2> {
+  static constexpr bool kDecodesAlternately = false;
+
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
     return {widen(hn::LowerHalf(HalfTag(), bytes)), widen(hn::UpperHalf(HalfTag(), bytes))};
   }
@@ -45,6 +49,8 @@ struct Float16 : Narrow<2> {
 #else
 
 struct Float16 : Narrow<2> {
+  static constexpr bool kDecodesAlternately = true;
+
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
     auto halves = Halves<uint32_t>::split(bytes);
     return {widen(halves.first), widen(halves.second)};

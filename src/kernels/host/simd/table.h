@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "kernels/host/simd/conversions.h"
 #include "kernels/host/simd/division.h"
 #include "kernels/host/simd/float16.h"
 #include "kernels/host/simd/float8.h"
@@ -59,10 +60,14 @@ constexpr void add_type(Kernels& kernels, Type type) {
     folds[static_cast<int>(Op::kBitXor)] = fold<Native<uint8_t>, BitXor>;
   }
   kernels.scale[static_cast<int>(type)] = scale<Wrapping>;
+  if constexpr (sizeof(typename Format::Lane) > Format::kElementBytes) {
+    kernels.widen[static_cast<int>(type)] = convert<Widening<Format>>;
+    kernels.round[static_cast<int>(type)] = convert<Rounding<Format>>;
+  }
 }
 
 constexpr Kernels make_kernels(const char* instruction_set) {
-  Kernels kernels{instruction_set, copy, {}, {}};
+  Kernels kernels{instruction_set, copy, {}, {}, {}, {}};
   add_type<Native<int8_t>, Native<uint8_t>>(kernels, Type::kInt8);
   add_type<Native<int16_t>, Native<uint16_t>>(kernels, Type::kInt16);
   add_type<Native<int32_t>, Native<uint32_t>>(kernels, Type::kInt32);
