@@ -12,7 +12,7 @@ shift
 
 prefix=sennit-$$
 hosts=$(printf '%s\n' "${@%@*}" | fold -w 1 | sort -u)
-trap 'for name in switch $hosts; do ip netns delete "$prefix-$name"; done' EXIT
+trap 'for host in switch $hosts; do ip netns delete "$prefix-$host"; done' EXIT
 ip netns add "$prefix-switch"
 ip -n "$prefix-switch" link add name rail up type bridge
 for host in $hosts; do

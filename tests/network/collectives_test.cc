@@ -1,4 +1,4 @@
-// Collectives across machines of any layout, and what they put on the wire. All over TCP.
+// Collectives across machines of any layout, and what they put on the wire. Over TCP, unless a test says otherwise.
 #include "api/reproducible.h"
 #include "network/cluster.h"
 #include "support/checked_call.h"
@@ -74,6 +74,19 @@ TEST(AcrossMachines, ReproducibleModeGivesTheReferencesBitsOnAnyPlacement) {
       }
     });
   }
+}
+
+TEST(AcrossMachines, ReproducibleModeGivesTheSameBitsOverAStandInForVerbs) {
+  REQUIRE_NAMESPACES();
+  Cluster(1, 0).launch(std::vector<int>(6), [](Rank& rank) {
+    set_variables({{"SENNIT_HOST_ID", std::to_string(rank.index / 2)},
+                   {"SENNIT_TRANSPORTS", STAND_INS "/libsennit_transport_hostile.so"}});
+    const auto device = make_device();
+    Random random(1);
+    Endpoint endpoint(rank.join(reproducible_config()), *device, 0);
+    EXPECT_TRUE(expect_pairwise_results(endpoint, random, 600'000).contains("pairwise"));
+    EXPECT_STREQ(endpoint.comm.info().transport, "hostile");
+  });
 }
 
 TEST(AcrossMachines, ReproducibleModeSendsNoMoreThanTheRingFromAlignedBlocks) {
