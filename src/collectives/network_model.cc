@@ -62,7 +62,7 @@ struct Nesting {
   double squads = 0;
 };
 
-// As pairwise.cc has it.
+// As pairwise.cc has it, for an all-reduce or a reduce.
 Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collective collective, double bytes,
                          int growth) {
   const bool is_tree = algorithm == Algorithm::kPairwiseTree;
@@ -77,9 +77,6 @@ Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collect
             (local + links) * bytes};
   }
   const double folded = (local + 1) * bytes / local;
-  if (collective == Collective::kReduceScatter) {
-    return {folding.levels, crossings, crossings * partial_bytes * model.ranks / model.machines, folded * model.ranks};
-  }
   if (has_root(collective) && model.local_subtrees == 2) return {1, 1, partial_bytes, folded};
   const double others = model.machines - 1;
   return {folding.levels + spreading.levels, crossings + others,
@@ -116,20 +113,16 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
 }
 
 Algorithm NetworkModel::cheapest_in_order(Collective collective, double bytes, int growth) const {
-  Algorithm best = cheapest(collective, bytes, growth > 1, false);
-  if (folds_at_once(best)) return best;
-  double least = INFINITY;
-  for (const Algorithm algorithm :
-       {Algorithm::kPairwise, Algorithm::kPairwiseTree, Algorithm::kTwoShot, Algorithm::kOneShot}) {
-    if (!implements(algorithm, collective) || (folds_at_once(algorithm) && ranks > kMostRanksWithAllWires)) continue;
-    const Traffic traffic = is_pairwise(algorithm) ? pairwise_traffic(*this, algorithm, collective, bytes, growth)
-                                                   : flat_traffic(*this, algorithm, collective, bytes);
-    if (traffic.price() * 1.0001 < least) {
-      least = traffic.price();
-      best = algorithm;
-    }
-  }
-  return best;
+  const Algorithm usual = cheapest(collective, bytes, growth > 1, false);
+  if (folds_at_once(usual)) return usual;
+  if (!implements(Algorithm::kPairwiseTree, collective)) return Algorithm::kPairwise;
+  // Prices count one rank's messages, and so miss that in the tree most ranks send none between machines.
+  if (usual == Algorithm::kTree && bytes <= kMessageBytes) return Algorithm::kPairwiseTree;
+  const auto price = [&](Algorithm algorithm) {
+    return pairwise_traffic(*this, algorithm, collective, bytes, growth).price();
+  };
+  return price(Algorithm::kPairwiseTree) * 1.0001 < price(Algorithm::kPairwise) ? Algorithm::kPairwiseTree
+                                                                                : Algorithm::kPairwise;
 }
 
 }  // namespace sennit
