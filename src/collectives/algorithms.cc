@@ -6,12 +6,13 @@ namespace {
 using Maker = Schedule (*)(const Seat&);
 
 // Rows in the order of Collective, columns in that of Algorithm.
-constexpr Maker kMakers[kCollectiveCount][kAlgorithmCount] = {
-    {one_shot_all_reduce, two_shot_all_reduce, ring_all_reduce, tree_all_reduce, halving_doubling_all_reduce},
+constexpr Maker kMakers[kCollectiveCount][kAllAlgorithmCount] = {
+    {one_shot_all_reduce, two_shot_all_reduce, ring_all_reduce, tree_all_reduce, halving_doubling_all_reduce,
+     pairwise_all_reduce, pairwise_tree_all_reduce},
     {one_shot_all_gather, nullptr, ring_all_gather, nullptr, doubling_all_gather},
-    {one_shot_reduce_scatter, nullptr, ring_reduce_scatter, nullptr, halving_reduce_scatter},
+    {one_shot_reduce_scatter, nullptr, ring_reduce_scatter, nullptr, halving_reduce_scatter, pairwise_reduce_scatter},
     {one_shot_broadcast, nullptr, ring_broadcast, tree_broadcast},
-    {one_shot_reduce, two_shot_reduce, ring_reduce, tree_reduce},
+    {one_shot_reduce, two_shot_reduce, ring_reduce, tree_reduce, nullptr, pairwise_reduce, pairwise_tree_reduce},
     {one_shot_all_to_all},
     {one_shot_gather},
     {one_shot_scatter},

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "collectives/cost.h"
-#include "collectives/host_model.h"
+#include "collectives/teams.h"
 
 namespace sennit {
 namespace {
@@ -21,6 +21,8 @@ struct Traffic {
   double messages;  // of one rank
   double bytes;     // through the busiest machine's NICs, one way
   double folded;    // by one rank
+
+  double price() const { return hops * kHopBytes + messages * kMessageBytes + bytes + folded * kFoldShare; }
 };
 
 // Every rank sends as it would on a machine of its own, and those of one machine share its NICs.
@@ -48,10 +50,44 @@ Traffic carried_traffic(const NetworkModel& model, Algorithm algorithm, Collecti
           shares * whole / model.most_in_a_machine};
 }
 
+// How many teams lie above one of `leaves`, and how many other squads those have in all.
+struct Nesting {
+  Nesting(int leaves, int most_squads) {
+    for (; leaves > 1; leaves = (leaves + most_squads - 1) / most_squads, ++levels) {
+      squads += std::min(leaves, most_squads) - 1;
+    }
+  }
+
+  double levels = 0;
+  double squads = 0;
+};
+
+// As pairwise.cc has it, for an all-reduce or a reduce.
+Traffic pairwise_traffic(const NetworkModel& model, Algorithm algorithm, Collective collective, double bytes,
+                         int growth) {
+  const bool is_tree = algorithm == Algorithm::kPairwiseTree;
+  const int local = model.most_in_a_machine, most_squads = is_tree ? kSquadsForOneBlock : kMostSquads;
+  const Nesting folding(model.local_subtrees, most_squads), spreading(model.machines, most_squads);
+  // Among single ranks it is mostly inputs that travel.
+  const double partial_bytes = model.local_subtrees == model.ranks && !is_tree ? bytes : bytes * growth;
+  const double crossings = std::min(model.local_subtrees - 1, model.ranks - local);
+  if (is_tree) {
+    const double links = std::min(folding.squads, crossings);
+    return {folding.levels + (has_root(collective) ? 0 : spreading.levels), links, links * partial_bytes,
+            (local + links) * bytes};
+  }
+  const double folded = (local + 1) * bytes / local;
+  if (has_root(collective) && model.local_subtrees == 2) return {1, 1, partial_bytes, folded};
+  const double others = model.machines - 1;
+  return {folding.levels + spreading.levels, crossings + others,
+          (crossings * partial_bytes + others * bytes) / model.machines, folded};
+}
+
 }  // namespace
 
 NetworkModel NetworkModel::of(const RankGraph& graph) {
-  return {graph.size(), static_cast<int>(graph.machines.size()), graph.most_in_a_machine()};
+  return {graph.size(), static_cast<int>(graph.machines.size()), graph.most_in_a_machine(),
+          count_local_subtrees(graph)};
 }
 
 Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefers_one_rounding, bool may_halve) const {
@@ -66,8 +102,7 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
     if (algorithm == Algorithm::kHalvingDoubling && (!may_halve || implements(Algorithm::kTree, collective))) continue;
     const bool is_carried = machines < ranks && (algorithm == Algorithm::kRing || algorithm == Algorithm::kTree);
     const Traffic traffic = (is_carried ? carried_traffic : flat_traffic)(*this, algorithm, collective, bytes);
-    const double price =
-        traffic.hops * kHopBytes + traffic.messages * kMessageBytes + traffic.bytes + traffic.folded * kFoldShare;
+    const double price = traffic.price();
     // The earlier one wins a tie whatever the rounding, except against a ring, which has the fewest links.
     if (price * (algorithm == Algorithm::kRing ? 0.9999 : 1.0001) < least) {
       least = price;
@@ -75,6 +110,19 @@ Algorithm NetworkModel::cheapest(Collective collective, double bytes, bool prefe
     }
   }
   return best;
+}
+
+Algorithm NetworkModel::cheapest_in_order(Collective collective, double bytes, int growth) const {
+  const Algorithm usual = cheapest(collective, bytes, growth > 1, false);
+  if (folds_at_once(usual)) return usual;
+  if (!implements(Algorithm::kPairwiseTree, collective)) return Algorithm::kPairwise;
+  // Prices count one rank's messages, and so miss that in the tree most ranks send none between machines.
+  if (usual == Algorithm::kTree && bytes <= kMessageBytes) return Algorithm::kPairwiseTree;
+  const auto price = [&](Algorithm algorithm) {
+    return pairwise_traffic(*this, algorithm, collective, bytes, growth).price();
+  };
+  return price(Algorithm::kPairwiseTree) * 1.0001 < price(Algorithm::kPairwise) ? Algorithm::kPairwiseTree
+                                                                                : Algorithm::kPairwise;
 }
 
 }  // namespace sennit

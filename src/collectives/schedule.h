@@ -43,6 +43,9 @@ struct Move {
   std::vector<Operand> destinations;
   int span = 1;           // this many consecutive blocks, wrapping around, in one message to or from each link
   bool finishes = false;  // the fold completes a reduction, so an average divides here
+  Partials partials{};    // a Move that has any has span 1, lends nothing, and counts as a fold even of one source
+
+  bool folds() const { return finishes || sources.size() > 1 || partials.any(); }
 };
 
 struct Repeat {
@@ -62,6 +65,8 @@ struct Schedule {
   std::vector<Lane> lanes;
   // If not empty, peers are positions in this ring, and so are blocks where there is one for each rank.
   std::vector<int> ring;
+  // Whether a lane's scratch has a single place, which each block takes in turn, rather than one for each.
+  bool has_one_scratch_block = false;
 };
 
 // The lane's Moves in order, with every index resolved to a fixed rank or block.

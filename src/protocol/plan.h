@@ -42,6 +42,7 @@ struct BoundMove {
   bool writes_scratch = false;
   bool folds = false;
   bool finishes = false;
+  Partials partials{};
   bool leaves_machine = false;
   std::vector<BoundLink> receives;
   std::vector<BoundLink> sends;
@@ -75,6 +76,7 @@ struct BoundLane {
 struct Plan {
   uint32_t blocks = 1;
   uint32_t widest_span = 1;
+  uint32_t scratch_blocks = 1;  // for each slice: `blocks`, or one that they share
   bool rereads_output = false;
   bool leaves_machine = false;
   std::vector<BoundLane> lanes;

@@ -1,5 +1,6 @@
 // GPU collectives across machines, through the proxy. It is part of cuda_test.
 #include "cuda/support/gpu.h"
+#include "api/reproducible.h"
 #include "cuda/support/machine.h"
 #include "network/cluster.h"
 #include "support/checked_call.h"
@@ -43,6 +44,23 @@ TEST(GpusAcrossMachines, RunEveryAlgorithmOnUnevenMachines) {
       expect_collectives(rank, algorithm, kMainCollectives, "tcp");
     EXPECT_GE(bytes_sent(), 3 * 120'000);
   });
+}
+
+TEST(GpusAcrossMachines, RunEveryAlgorithmOfReproducibleModeToTheReferencesBits) {
+  REQUIRE_NAMESPACES();
+  const Cluster cluster(3);
+  // Aligned blocks, and blocks that cut across the pairwise tree.
+  for (const int each : {4, 3}) {
+    run({9}, [&](Rank& rank) {
+      cluster.enter(rank.index / each);
+      Gpu gpu;
+      Endpoint endpoint(rank.join(reproducible_config("ring")), gpu, 0);
+      Random random(each);
+      EXPECT_EQ(expect_pairwise_results(endpoint, random, 90'000),
+                (std::set<std::string>{"pairwise", "pairwise_tree"}));
+      expect_same_bits_in_any_buckets(endpoint, SENNIT_BFLOAT16, 3'000);
+    });
+  }
 }
 
 TEST(GpusAcrossMachines, UseGpuDirectWhereItsDataTestPassesAndHostMemoryElsewhere) {

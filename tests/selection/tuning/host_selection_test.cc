@@ -129,6 +129,34 @@ TEST(HostSelection, NarrowFloatsRoundOnceUnlessAllowedOtherwise) {
   }
 }
 
+TEST(HostSelection, ReproducibleModeChangesOnlyWhatDependsOnTheOrder) {
+  for (const std::optional<NetworkModel>& network :
+       {std::optional<NetworkModel>(), std::optional(NetworkModel{64, 8, 8, 8}),
+        std::optional(NetworkModel{64, 8, 8, 64})}) {
+    for (const std::optional<Algorithm> forced : {std::optional<Algorithm>(), std::optional(kRing)}) {
+      Selection::Inputs inputs = inputs_for(64);
+      inputs.network = network;
+      inputs.algorithm = forced;
+      inputs.round_once = false;
+      inputs.tuning.rows = {{kReduce, 100, 1 << 20, {kTree}}};
+      const Selection usual(inputs);
+      inputs.reproducible = true;
+      const Selection ordered(inputs);
+      for (const Collective collective : {kAllReduce, kReduceScatter, kReduce}) {
+        for (uint64_t bytes = 4; bytes < uint64_t{1} << 32; bytes *= 4) {
+          for (const Type type : {Type::kFloat32, Type::kBfloat16}) {
+            const Algorithm algorithm = ordered.method(shape_of(collective, bytes, type)).algorithm;
+            EXPECT_TRUE(implements(algorithm, collective));
+            EXPECT_TRUE(network ? is_pairwise(algorithm) : links_to_all(algorithm));
+          }
+          const CallShape exact = shape_of(collective, bytes, Type::kInt32);
+          EXPECT_EQ(ordered.method(exact).algorithm, usual.method(exact).algorithm);
+        }
+      }
+    }
+  }
+}
+
 TEST(HostSelection, ARowHoldsForExactlyItsSizesAndNeverForUnevenCalls) {
   std::mt19937 random(1);
   const Selection plain(inputs_for(4));
