@@ -104,7 +104,7 @@ class Chooser {
     const ProtocolLimits limits = limits_of(protocol);
     size_t longest = protocol == Protocol::kPacket ? kMaxPacketBytes : inputs_.slot_bytes;
     if (choice.chunk_bytes != 0) longest = std::min<size_t>(longest, choice.chunk_bytes);
-    const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.checks_pointers && !inputs_.network;
+    const bool may_be_simple = choice.algorithm == Algorithm::kOneShot && !inputs_.skips_fast_path && !inputs_.network;
     return {up_to, may_be_simple ? std::min({longest + 1, limits.share_from, limits.lend_mapped_from}) : 0, limits,
             static_cast<uint32_t>(longest), choice.algorithm};
   }

@@ -25,7 +25,7 @@ class Selection {
     bool round_once = true;
     bool reproducible = false;  // overrides all that would change the order of a fold
     Tuning tuning{};
-    bool checks_pointers = false;           // may differ by rank; the fast path does not check them
+    bool skips_fast_path = false;           // which checks no pointers and traces nothing; may differ by rank
     std::optional<NetworkModel> network{};  // if the ranks are on several machines
   };
 

@@ -95,6 +95,7 @@ void Board::note_stall(const Stall& stall) {
 
 Standing Board::standing_here(const Entry& entry) const {
   Standing standing{.has_successor = entry.has_successor,
+                    .birth = entry.birth,
                     .latest = newest(entry.history, entry.latest_call),
                     .latest_transfer = newest(entry.transfers, entry.latest_transfer),
                     .waited_nanoseconds = entry.waited_nanoseconds,

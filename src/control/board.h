@@ -41,6 +41,7 @@ class Board {
     } history[kHistory], transfers[kTransferHistory];
     alignas(128) LifelineMemory lifeline;
     std::atomic<bool> left, has_successor;
+    std::atomic<Birth> birth;
     int32_t pid;
     std::atomic<double> pulse;         // when its process was last seen to run
     std::atomic<uint64_t> succession;  // see Muster::confirm()

@@ -56,11 +56,15 @@ enum class Condition : uint32_t {
   kDead,
 };
 
+// What a rank knows of whether a communicator that a shrink has made is to be kept.
+enum class Birth : uint16_t { kUndecided, kInDoubt, kConfirmed };
+
 struct Standing {
   bool is_silent() const { return condition == Condition::kStopped || condition == Condition::kUnreachable; }
 
   Condition condition = Condition::kUnknown;
-  uint32_t has_successor = 0;  // it has shrunk the failed communicator
+  uint16_t has_successor = 0;  // it has shrunk the failed communicator
+  Birth birth = Birth::kUndecided;
   NumberedCall latest{};
   NumberedCall latest_transfer{};
   uint64_t bytes = 0;  // of all its calls

@@ -9,7 +9,7 @@ set_target_properties(sennit_network PROPERTIES UNITY_BUILD ON)
 target_compile_options(sennit_network PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(vigil api_counters.cc deadlock.cc forming.cc mismatch.cc recorder.cc sentry.cc tracer.cc
-  shrink/attendance.cc shrink/muster.cc shrink/porch.cc shrink/shrink.cc)
+  shrink/attendance.cc shrink/confirming.cc shrink/muster.cc shrink/porch.cc shrink/shrink.cc)
 add_library(sennit SHARED ${vigil}
   api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
   arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc hello.cc host_stream.cc

@@ -245,7 +245,7 @@ class Formation {
                      .protocol = options.protocol,
                      .round_once = options.round_once,
                      .reproducible = options.reproducible,
-                     .checks_pointers = options.check_pointers || parts_.tracer != nullptr,
+                     .skips_fast_path = options.check_pointers || parts_.tracer != nullptr,
                      .network = spans_machines() ? std::optional(NetworkModel::of(graph())) : std::nullopt};
     return may_read ? probe_reading(hellos_, hello_.machine) : 0;
   }

@@ -76,7 +76,7 @@ bool shrink_after_failure(const Round& round, int self, std::optional<Comm>& com
   }
   Comm smaller;
   if (const sennit_status status = sennit_comm_shrink(*comm, nullptr, 0, smaller.out(), nullptr)) {
-    EXPECT_TRUE(failed_with(status, SENNIT_ERROR_REMOTE, {round.is_doomed(self) ? "" : "in the last step"}));
+    EXPECT_TRUE(failed_with(status, round.is_doomed(self) ? SENNIT_ERROR_REMOTE : SENNIT_SUCCESS));
     return false;
   }
   Ranks left;

@@ -74,7 +74,8 @@ Job Job::of(const topo::Machine& machine, const std::vector<int>& gpus, int mach
 
   topo::Graphs graphs(cluster_of(machine, gpus, machines, notes),
                       has_layout ? gpu::most_rings(ranks, layout) : static_cast<int>(layout.collective_channels));
-  gpu::Selector selector(agreed, graphs.capacity(), {}, read_choice(kRoundOnceSetting) == 1);
+  gpu::Selector selector(agreed, graphs.capacity(), {}, read_choice(kRoundOnceSetting) == 1,
+                         read_choice(kReproducibleSetting) == 1);
   if (graphs.capacity().machines > 1 && graphs.capacity().network_medium == topo::Medium::kTcp) {
     notes.push_back(fmt::format("The NICs have no RDMA. TCP is taken to carry {:.1f} GB/s a machine at most.",
                                 gpu::kFittedPrices.tcp_gbps));

@@ -199,35 +199,6 @@ void Muster::all_gather(const void* send, void* receive, size_t bytes) {
   all.copy(static_cast<char*>(receive), all.size());
 }
 
-// The leader decides by making the attempt's number odd. A rank of its machine that loses it meanwhile looks there, and
-// spoils the number if nothing is decided. One on another machine cannot know.
-void Muster::confirm() {
-  std::atomic<uint64_t>& decision = parent_.board.entry(leader_).succession;
-  uint64_t seen = attempt_;
-  if (leads()) {
-    for (auto& [rank, contact] : contacts_) await(rank);
-    if (!decision.compare_exchange_strong(seen, attempt_ | 1)) {
-      fail(SENNIT_ERROR_REMOTE, "the others took rank {} for lost while the communicator was shrinking.", leader_);
-    }
-    for (auto& [rank, contact] : contacts_) contact.line.post({FrameType::kStep, ""});
-    return;
-  }
-  check();
-  try {
-    contacts_.at(leader_).line.post({FrameType::kStep, ""});
-    await(leader_);
-  } catch (const Error& error) {
-    if (was_dismissed_ || error.status() == SENNIT_ERROR_ABORTED) throw;
-    if (parent_.board.is_remote(leader_)) {
-      throw LeftOut(
-          fmt::format("{} was lost in the last step of shrinking, so others may have gone on. Free the "
-                      "communicator, and exit or join anew.",
-                      parent_.board.describe(leader_)));
-    }
-    if (decision.compare_exchange_strong(seen, 0) || seen != (attempt_ | 1)) throw;
-  }
-}
-
 void Muster::dismiss(const Error& error) {
   if (!leads()) return;
   // The others go on without a leader that was interrupted.

@@ -22,7 +22,7 @@ class Muster {
   void all_gather(const void* send, void* receive, size_t bytes);
   // Once this rank has its communicator. If it returns on one rank, then every other returns too or is left out, and
   // none tries again; so there are never two successors.
-  void confirm();
+  void confirm(Communicator& made);
   // The leader tells the others why.
   void dismiss(const Error& error);
 
@@ -37,6 +37,9 @@ class Muster {
   bool follow();
   void admit(std::vector<net::Line>& strangers);
   void take_verdict(std::string_view verdict);
+  void decide();
+  void await_decision(Communicator& made);
+  bool has_anyone_confirmed(Communicator& made);
   void hear_all();
   std::string await(int rank);
   void pause(std::vector<pollfd> watched);

@@ -24,7 +24,7 @@ Communicator* form_from(Muster& muster, const Communicator& parent, const Option
   }
   try {
     comm->parent_ranks = members;
-    muster.confirm();
+    muster.confirm(*comm);
   } catch (...) {
     comm->close();
     throw;
