@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/process.h"
 #include "base/wait.h"
 
@@ -44,7 +46,7 @@ void Board::mirror_standing(int rank, const Standing& standing) {
   if (standing.latest.sequence < entry(rank).latest_call) return;
   heard_standings_[rank] = {standing, now_seconds()};
   entry(rank).latest_call = standing.latest.sequence;
-  if (standing.has_successor != 0) entry(rank).has_successor = true;
+  entry(rank).successor = std::max(entry(rank).successor.load(), standing.successor);
 }
 
 void Board::mirror_silence(int rank, Condition condition) {
@@ -94,7 +96,7 @@ void Board::note_stall(const Stall& stall) {
 }
 
 Standing Board::standing_here(const Entry& entry) const {
-  Standing standing{.has_successor = entry.has_successor,
+  Standing standing{.successor = entry.successor,
                     .birth = entry.birth,
                     .latest = newest(entry.history, entry.latest_call),
                     .latest_transfer = newest(entry.transfers, entry.latest_transfer),

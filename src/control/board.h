@@ -40,7 +40,8 @@ class Board {
       std::atomic<uint64_t> sequence, kind, bytes, tag;
     } history[kHistory], transfers[kTransferHistory];
     alignas(128) LifelineMemory lifeline;
-    std::atomic<bool> left, has_successor;
+    std::atomic<bool> left;
+    std::atomic<Successor> successor;
     std::atomic<Birth> birth;
     int32_t pid;
     std::atomic<double> pulse;         // when its process was last seen to run

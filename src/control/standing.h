@@ -59,11 +59,14 @@ enum class Condition : uint32_t {
 // What a rank knows of whether a communicator that a shrink has made is to be kept.
 enum class Birth : uint16_t { kUndecided, kInDoubt, kConfirmed };
 
+// Whether a rank has shrunk the communicator, and in what state that was.
+enum class Successor : uint16_t { kNone, kOfHealthy, kOfFailed };
+
 struct Standing {
   bool is_silent() const { return condition == Condition::kStopped || condition == Condition::kUnreachable; }
 
   Condition condition = Condition::kUnknown;
-  uint16_t has_successor = 0;  // it has shrunk the failed communicator
+  Successor successor = Successor::kNone;
   Birth birth = Birth::kUndecided;
   NumberedCall latest{};
   NumberedCall latest_transfer{};

@@ -28,8 +28,7 @@ bool is_null_or_inherited(sennit_comm comm) {
 std::shared_ptr<Communicator> to_be_freed(sennit_comm comm) {
   if (is_null_or_inherited(comm)) return nullptr;
   Forming* forming = Forming::behind(comm);
-  const Communicator* found = forming != nullptr ? forming->release() : &Communicator::from(comm);
-  return found != nullptr ? found->share() : nullptr;
+  return forming != nullptr ? forming->release() : Communicator::from(comm);
 }
 
 // Throws what sennit_comm_status reports.
@@ -55,7 +54,7 @@ sennit_op next_op_handle() {
 
 sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device) {
   return guarded(__func__, [&] {
-    const auto shared = Communicator::from(comm).share();
+    const auto shared = Communicator::from(comm);
     run_or_defer({shared.get(), [=] { gpu::attach_and_connect(*Entered(shared.get()), device); }});
   });
 }
@@ -82,16 +81,19 @@ sennit_status sennit_comm_destroy(sennit_comm comm) {
 sennit_status sennit_comm_interrupt(sennit_comm comm) {
   return guarded(__func__, [&] {
     if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->cancel()) return;
-    Communicator::from(comm).share()->interrupt("interrupted");
+    Communicator::from(comm)->interrupt("interrupted");
   });
 }
 
 sennit_status sennit_comm_abort(sennit_comm comm) {
   return guarded(__func__, [&] {
-    if (Forming* forming = Forming::behind(comm)) forming->cancel();
+    Forming* const forming = Forming::behind(comm);
+    const auto handle = forming != nullptr ? forming->shared_from_this() : nullptr;  // a destroy may be waiting for it
+    if (handle != nullptr) handle->cancel();
     const auto shared = to_be_freed(comm);
     if (shared == nullptr) return;
     shared->interrupt("aborted");
+    shared->is_aborted = true;
     shared->turns.await_quiet();
     if (shared->attachment() != nullptr) gpu::quiesce(*shared->segment());
     shared->close();
@@ -99,25 +101,25 @@ sennit_status sennit_comm_abort(sennit_comm comm) {
 }
 
 sennit_status sennit_comm_rank(sennit_comm comm, int* rank) {
-  return guarded(__func__, [&] { require(rank, "rank") = Communicator::from(comm).rank; });
+  return guarded(__func__, [&] { require(rank, "rank") = Communicator::from(comm)->rank; });
 }
 
 sennit_status sennit_comm_size(sennit_comm comm, int* size) {
-  return guarded(__func__, [&] { require(size, "size") = Communicator::from(comm).size; });
+  return guarded(__func__, [&] { require(size, "size") = Communicator::from(comm)->size; });
 }
 
 sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int* parent_rank) {
   return guarded(__func__, [&] {
-    const Communicator& child = Communicator::from(comm);
-    const bool was_there = checked_rank(child, "rank", rank) < std::ssize(child.parent_ranks);
-    require(parent_rank, "parent_rank") = was_there ? child.parent_ranks[rank] : -1;
+    const auto child = Communicator::from(comm);
+    const bool was_there = checked_rank(*child, "rank", rank) < std::ssize(child->parent_ranks);
+    require(parent_rank, "parent_rank") = was_there ? child->parent_ranks[rank] : -1;
   });
 }
 
 sennit_status sennit_comm_status(sennit_comm comm) {
   if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->is_in_progress())
     return SENNIT_IN_PROGRESS;
-  return guarded(__func__, [&] { check_health(*Communicator::from(comm).share()); });
+  return guarded(__func__, [&] { check_health(*Communicator::from(comm)); });
 }
 
 sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacity, int* count) {
@@ -125,7 +127,7 @@ sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacit
     require(count, "count") = 0;
     if (capacity < 0) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the capacity is {}. Give 0 or more.", capacity);
     if (capacity > 0) require(ranks, "ranks");
-    const auto shared = Communicator::from(comm).share();
+    const auto shared = Communicator::from(comm);
     try {
       check_health(*shared);
     } catch (const Error& error) {
@@ -207,7 +209,7 @@ sennit_status sennit_mem_free(void* pointer) {
 sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t bytes, sennit_window* window) {
   return guarded(__func__, [&] {
     require(window, "window") = nullptr;
-    const auto owner = Communicator::from(comm).share();
+    const auto owner = Communicator::from(comm);
     const std::byte* start = checked_buffer("window's", pointer, bytes, 1);
     shm::Arena::of_this_process().check_range(start, bytes);
     run_or_defer({owner.get(), [=] { *window = register_window(*Entered(owner.get()), start, bytes); }});
@@ -217,7 +219,7 @@ sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t byt
 sennit_status sennit_window_deregister(sennit_comm comm, sennit_window window) {
   return guarded(__func__, [&] {
     if (window != nullptr && (comm == nullptr || !is_null_or_inherited(comm))) {
-      Communicator::from(comm).windows.remove(window);
+      Communicator::from(comm)->windows.remove(window);
     }
   });
 }

@@ -11,7 +11,8 @@ sennit_status sennit_comm_get_counters(sennit_comm comm, sennit_counters* counte
   return guarded(__func__, [&] {
     const size_t struct_size = require(counters, "counters").struct_size;
     check_struct_size("sennit_counters", struct_size, offsetof(sennit_counters, seconds_waiting) + sizeof(double));
-    const Board::Entry& own = Communicator::from(comm).board.own();
+    const auto shared = Communicator::from(comm);
+    const Board::Entry& own = shared->board.own();
     const auto &sent = own.counts[static_cast<int>(Collective::kSend)],
                &received = own.counts[static_cast<int>(Collective::kRecv)];
     sennit_counters filled{.struct_size = std::min(struct_size, sizeof filled),

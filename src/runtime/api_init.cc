@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/settings.h"
+#include "base/wait.h"
 #include "control/launcher.h"
 #include "control/vigilance.h"
 #include "runtime/arguments.h"
@@ -63,6 +64,25 @@ Options read_options(const Invitation& invitation, const sennit_config* config) 
 void require_no_group() {
   if (Group::open_on_this_thread() == nullptr) return;
   fail(SENNIT_ERROR_INVALID_USAGE, "a group is open on this thread. Call sennit_group_end first.");
+}
+
+// A member that is lost before it comes to a meeting would be missed there only at the timeout. One that leaves may
+// have its new communicator, but then this rank is about to.
+std::function<void()> heed_members_of(Communicator& parent) {
+  constexpr double kSecondsToFinish = 2;
+  const uint32_t interruptions = parent.interruptions();
+  parent.throw_if_failed();
+  return [&parent, interruptions, give_up_at = std::numeric_limits<double>::infinity()]() mutable {
+    if (parent.interruptions() != interruptions) parent.throw_if_failed();
+    if (const auto death = find_death(parent)) throw Error(*death);
+    for (int rank = 0; rank < parent.size; ++rank) {
+      if (!parent.board.is_gone(rank)) continue;
+      give_up_at = std::min(give_up_at, now_seconds() + kSecondsToFinish);
+      if (now_seconds() < give_up_at) return;
+      fail(SENNIT_ERROR_REMOTE, "{} freed the communicator while it was growing. See its output.",
+           parent.board.describe(rank));
+    }
+  };
 }
 
 Task joining(sennit_comm* comm, const Invitation& invitation, const sennit_config* config) {
@@ -146,7 +166,7 @@ sennit_status sennit_comm_init_all(sennit_comm* comms, int size, const sennit_co
 sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_comm* child, const sennit_config* config) {
   return guarded(__func__, [&] {
     require(child, "child") = nullptr;
-    const auto parent = Communicator::from(comm).share();
+    const auto parent = Communicator::from(comm);
     if (color < 0 && color != SENNIT_NO_COLOR) {
       fail(SENNIT_ERROR_INVALID_ARGUMENT, "the color is {}. Give 0 or more, or SENNIT_NO_COLOR.", color);
     }
@@ -191,12 +211,7 @@ sennit_status sennit_comm_grow(sennit_comm comm, int size, const sennit_unique_i
     const auto first = std::ranges::find(wishes, true, &Wish::has_id);
     if (first == wishes.end())
       fail(SENNIT_ERROR_INVALID_ARGUMENT, "every rank's id is null. Pass the newcomers' id on one.");
-    parent->throw_if_failed();
-    // A member that dies before it comes to the meeting would be missed there only at the timeout.
-    const Vigilance vigilance([&, interruptions = parent->interruptions()] {
-      if (parent->interruptions() != interruptions) parent->throw_if_failed();
-      if (const auto death = find_death(*parent)) throw Error(*death);
-    });
+    const Vigilance vigilance(heed_members_of(*parent));
     Communicator* grown = form_communicator(invitation_in(first->id, parent->rank, size), options);
     for (int rank = 0; rank < parent->size; ++rank) grown->parent_ranks.push_back(rank);
     *larger = grown;

@@ -108,11 +108,11 @@ void Batch::enter() {
   size_t entered = 0;
   try {
     for (; entered < members_.size(); ++entered) {
-      Communicator& comm = Communicator::from(members_[entered].comm.get());
+      Communicator& comm = Communicator::enter_by(members_[entered].comm.get(), Turns::User::kGroup);
       if (comm.board.own().left && !comm.board.failed()) {
+        comm.turns.exit();
         fail(SENNIT_ERROR_INVALID_USAGE, "a communicator in the group was destroyed. End the group first.");
       }
-      comm.enter(Turns::User::kGroup);
     }
   } catch (...) {
     while (entered > 0) members_[--entered].comm->turns.exit();

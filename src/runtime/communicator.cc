@@ -58,12 +58,24 @@ Communicator::~Communicator() {
   gpu::retire(*attachment());
 }
 
-Communicator& Communicator::resolve(sennit_comm handle) {
+std::shared_ptr<Communicator> Communicator::from(sennit_comm handle) {
   if (handle == nullptr) fail(SENNIT_ERROR_INVALID_ARGUMENT, "the communicator is null. Create one first.");
+  if (handle->usable_in_generation == fork_generation) return static_cast<Communicator*>(handle)->share();
   if (Forming* forming = Forming::behind(handle)) return forming->await();
   fail(SENNIT_ERROR_INVALID_USAGE,
        "the communicator was made before a fork, and belongs to the parent process. "
        "Create a new one in the child.");
+}
+
+Communicator& Communicator::enter_indirectly(sennit_comm handle, Turns::User user) {
+  Forming* const forming = Forming::behind(handle);
+  if (Communicator* comm = forming != nullptr ? forming->settled() : nullptr) return enter_by(comm, user);
+  // An abort may come while this waits, and would not know of this call.
+  const std::shared_ptr<Communicator> comm = from(handle);
+  comm->enter(user);
+  if (!comm->is_aborted) return *comm;
+  comm->turns.exit();
+  throw comm->board.failure();
 }
 
 void Communicator::refuse_overlap() const {

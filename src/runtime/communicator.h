@@ -60,11 +60,13 @@ class Communicator : public sennit_comm_s {
   explicit Communicator(Parts parts);
   ~Communicator();
 
-  // Waits for one that is forming. Throws if that fails, and for a null handle or one from before a fork.
-  static Communicator& from(sennit_comm handle) {
+  // These two wait for one that is forming. They throw if that fails, and for a null handle or one from before a fork.
+  static std::shared_ptr<Communicator> from(sennit_comm handle);
+  static Communicator& enter_by(sennit_comm handle, Turns::User user) {
     if (handle == nullptr || handle->usable_in_generation != fork_generation.load(std::memory_order_relaxed))
         [[unlikely]]
-      return resolve(handle);
+      return enter_indirectly(handle, user);
+    static_cast<Communicator*>(handle)->enter(user);
     return *static_cast<Communicator*>(handle);
   }
 
@@ -107,7 +109,7 @@ class Communicator : public sennit_comm_s {
   const std::shared_ptr<Tracer> tracer;  // null unless something traces
 
  private:
-  [[gnu::cold]] static Communicator& resolve(sennit_comm handle);
+  [[gnu::cold]] static Communicator& enter_indirectly(sennit_comm handle, Turns::User user);
   [[noreturn]] void refuse_overlap() const;
   [[noreturn]] void throw_failure();
 
@@ -125,7 +127,8 @@ class Communicator : public sennit_comm_s {
   Turns turns;
   RankClaim claim;
   std::mutex saving_record;
-  bool has_saved_record = false;
+  std::atomic<bool> has_saved_record{false};
+  std::atomic<bool> is_aborted{false};  // set before the abort waits for calls to return
   std::atomic<bool> has_warned_of_deadlock{false};
   // These two are set before the program has the communicator.
   std::vector<int> parent_ranks;
@@ -148,7 +151,7 @@ class Communicator : public sennit_comm_s {
 // Holds a communicator for one API call.
 class Entered {
  public:
-  explicit Entered(sennit_comm handle) : comm_(&Communicator::from(handle)) { comm_->enter(Turns::User::kCall); }
+  explicit Entered(sennit_comm handle) : comm_(&Communicator::enter_by(handle, Turns::User::kCall)) {}
   ~Entered() { leave(); }
   Entered(const Entered&) = delete;
   Entered& operator=(const Entered&) = delete;

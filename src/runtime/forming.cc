@@ -40,45 +40,48 @@ void Forming::run(const std::function<Communicator*()>& form) {
   if (is_cancelled_) failure = cancellation();
   if (comm != nullptr) comm->outer_handle = self_;
   if (comm != nullptr && failure) comm->interrupt("interrupted");
-  formed_ = comm;
+  if (comm != nullptr) formed_ = comm->share();
+  has_ended_ = true;
   failure_ = failure;
   ended_.notify_all();
 }
 
 void Forming::settle(std::unique_lock<std::mutex>& lock) {
-  ended_.wait(lock, [&] { return formed_ != nullptr || failure_; });
+  ended_.wait(lock, [&] { return has_ended_; });
   if (thread_.joinable()) thread_.join();
 }
 
 bool Forming::is_in_progress() {
   const std::lock_guard lock(mutex_);
-  return formed_ == nullptr && !failure_ && !is_cancelled_;
+  return !has_ended_ && !is_cancelled_;
 }
 
-Communicator& Forming::await() {
-  if (Communicator* comm = settled_.load(std::memory_order_acquire)) return *comm;
+std::shared_ptr<Communicator> Forming::await() {
+  if (const Communicator* comm = settled()) return comm->share();
   const CancellationDisabled uncancellable;
   const std::shared_ptr<Forming> share = shared_from_this();  // an abort may come meanwhile
   std::unique_lock lock(mutex_);
   settle(lock);
   if (failure_) throw Error(*failure_);
-  settled_.store(formed_, std::memory_order_release);
-  return *formed_;
+  std::shared_ptr<Communicator> comm = formed_.lock();
+  if (comm == nullptr) throw cancellation();
+  settled_.store(comm.get(), std::memory_order_release);
+  return comm;
 }
 
 bool Forming::cancel() {
   const std::lock_guard lock(mutex_);
-  if (formed_ != nullptr && !failure_) return false;
+  if (has_ended_ && !failure_) return false;
   is_cancelled_ = true;
   return true;
 }
 
-Communicator* Forming::release() {
+std::shared_ptr<Communicator> Forming::release() {
   const std::shared_ptr<Forming> share = shared_from_this();
   std::unique_lock lock(mutex_);
   settle(lock);
   self_.reset();
-  return formed_;
+  return formed_.lock();
 }
 
 }  // namespace sennit

@@ -18,11 +18,13 @@ class Forming : public sennit_comm_s, public std::enable_shared_from_this<Formin
 
   bool is_in_progress();
   // Throws why it did not form.
-  Communicator& await();
+  std::shared_ptr<Communicator> await();
+  // Null until that has returned.
+  Communicator* settled() const { return settled_.load(std::memory_order_acquire); }
   // Ends the forming. False if that is over, and has succeeded.
   bool cancel();
   // Waits, and gives up the handle's own share. Null if there is no communicator to free.
-  Communicator* release();
+  std::shared_ptr<Communicator> release();
 
  private:
   void run(const std::function<Communicator*()>& form);
@@ -33,7 +35,8 @@ class Forming : public sennit_comm_s, public std::enable_shared_from_this<Formin
   std::atomic<Communicator*> settled_{nullptr};  // once the thread is gone
   std::mutex mutex_;
   std::condition_variable ended_;
-  Communicator* formed_ = nullptr;
+  bool has_ended_ = false;
+  std::weak_ptr<Communicator> formed_;
   std::optional<Error> failure_;
   std::shared_ptr<Forming> self_;
   std::thread thread_;

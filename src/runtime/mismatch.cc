@@ -61,6 +61,8 @@ Error describe_mismatch(const Communicator& comm, uint64_t sequence) {
 
 }  // namespace
 
+bool differs_from(const Communicator& comm, int peer) { return first_difference(comm, peer) != 0; }
+
 std::optional<Error> find_mismatch(const Communicator& comm, int peer) {
   const uint64_t sequence = first_difference(comm, peer);
   if (sequence == 0) return std::nullopt;

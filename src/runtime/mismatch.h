@@ -7,6 +7,8 @@
 
 namespace sennit {
 
+// Whether the peer is known to differ from this rank in a remembered call. It never waits.
+bool differs_from(const Communicator& comm, int peer);
 // The oldest remembered call on which the peer is known to differ from this rank. It gives the others up to a second to
 // show which side is the minority.
 std::optional<Error> find_mismatch(const Communicator& comm, int peer);

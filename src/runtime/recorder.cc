@@ -66,7 +66,7 @@ Snapshot take_snapshot(const Communicator& comm, int most_ranks) {
 void save_record(Communicator& comm, const Error& failure) noexcept {
   const CancellationDisabled uncancellable;
   const std::lock_guard lock(comm.saving_record);
-  if (std::exchange(comm.has_saved_record, true)) return;
+  if (comm.has_saved_record.exchange(true)) return;
   try {
     try {
       write_dump(comm, failure);
@@ -82,14 +82,15 @@ Descriptor create_file_in(const std::string& folder, const std::string& name) {
   const auto refuse = [&](const std::string& reason) {
     fail(SENNIT_ERROR_SYSTEM, "could not create a file in {}: {}.", folder, reason);
   };
-  for (size_t end = 0; end != std::string::npos;) {
-    end = folder.find('/', end + 1);
-    mkdir(folder.substr(0, end).c_str(), 0777);
-  }
   struct stat own {
   }, above{};
-  if (lstat(folder.c_str(), &own) == 0 && stat(folder.substr(0, folder.rfind('/') + 1).c_str(), &above) == 0 &&
-      (above.st_mode & S_IWOTH) != 0 && own.st_uid != geteuid() && own.st_uid != 0) {
+  const bool is_public =
+      stat(folder.substr(0, folder.rfind('/') + 1).c_str(), &above) == 0 && (above.st_mode & S_IWOTH) != 0;
+  for (size_t end = 0; end != std::string::npos;) {
+    end = folder.find('/', end + 1);
+    mkdir(folder.substr(0, end).c_str(), is_public ? 0700 : 0777);
+  }
+  if (is_public && lstat(folder.c_str(), &own) == 0 && own.st_uid != geteuid() && own.st_uid != 0) {
     refuse("it belongs to another user");
   }
   const int number = open((folder + "/" + name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

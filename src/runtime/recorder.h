@@ -13,7 +13,8 @@ Snapshot take_snapshot(const Communicator& comm, int most_ranks);
 // and saves nothing. Any thread.
 void save_record(Communicator& comm, const Error& failure) noexcept;
 
-// Creates the folder if need be, and a file in it. A folder that others could have prepared must be this user's own.
+// Creates the folder if need be, and a file in it. Where anyone may write, as in /tmp, the folder is made
+// private, and must not be another user's.
 Descriptor create_file_in(const std::string& folder, const std::string& name);
 
 }  // namespace sennit

@@ -60,13 +60,28 @@ Sentry::~Sentry() {
   is_closing_ = true;
   wake_if_asleep(beacon().asleep);
   thread_.join();
-  if (answerer_.joinable()) answerer_.join();
+}
+
+void Sentry::Errand::start(const char* name, const std::function<void()>& work) {
+  if (is_under_way_.exchange(true)) return;
+  try {
+    if (thread_.joinable()) thread_.join();
+    thread_ = start_thread(name, [this, work] {
+      try {
+        work();
+      } catch (const std::exception&) {  // it is still to do, and starts again
+      }
+      is_under_way_ = false;
+    });
+  } catch (const std::exception&) {  // likewise
+    is_under_way_ = false;
+  }
 }
 
 void Sentry::enlist(Communicator& comm) {
   comm.board.own().pulse = now_seconds();
   const std::lock_guard lock(mutex_);
-  posts_.push_back({comm});
+  posts_.emplace_back(comm);
 }
 
 void Sentry::discharge(const Communicator& comm) noexcept {
@@ -104,15 +119,9 @@ void Sentry::run() {
     beacon().asleep = 1;
     if (is_closing_) return;
     try {
-      if (const uint32_t question = beacon().asked; question != beacon().answered && !is_answering_) {
-        if (answerer_.joinable()) answerer_.join();
-        is_answering_ = true;
-        answerer_ = start_thread("sennit-status", [=, this] { answer(question); });
+      if (const uint32_t question = beacon().asked; question != beacon().answered) {
+        answering_.start("sennit-status", [=, this] { answer(question); });
       }
-    } catch (const std::exception&) {  // the asker gives up
-      is_answering_ = false;
-    }
-    try {
       if (now_seconds() >= pulse_at) {
         pulse_at = now_seconds() + Board::kSecondsBetweenPulses;
         pulse();
@@ -144,14 +153,26 @@ void Sentry::pulse() {
       });
     });
   }
-  visit_posts([](Post& post) {
-    Board& board = post.comm.board;
-    if (post.comm.tracer != nullptr) post.comm.tracer->flush();
-    if (board.failed()) return save_record(post.comm, board.failure());
-    if (!std::exchange(post.is_told, false) && std::exchange(post.is_held_elsewhere, false))
-      board.own().elsewhere.store({});
-    compare_if_quiet(post);
+  bool has_chores = false;
+  visit_posts([&](Post& post) {
+    const Communicator& comm = post.comm;
+    if (!comm.board.failed()) {
+      if (!std::exchange(post.is_told, false) && std::exchange(post.is_held_elsewhere, false))
+        comm.board.own().elsewhere.store({});
+      compare_if_quiet(post);
+    }
+    has_chores |= comm.tracer != nullptr || (comm.board.failed() ? !comm.has_saved_record : post.suspect >= 0);
   });
+  if (has_chores) chores_.start("sennit-chores", [this] { visit_posts(do_chores); });
+}
+
+void Sentry::do_chores(Post& post) {
+  Communicator& comm = post.comm;
+  const int suspect = post.suspect.exchange(-1);
+  if (const auto mismatch = suspect >= 0 ? find_mismatch(comm, suspect) : std::nullopt)
+    comm.board.publish_failure(*mismatch);
+  if (comm.board.failed()) save_record(comm, comm.board.failure());
+  if (comm.tracer != nullptr) comm.tracer->flush();
 }
 
 // If all ranks have made a call and any differ, then some two neighbours in the tree do.
@@ -167,7 +188,7 @@ void Sentry::compare_if_quiet(Post& post) {
   const bool asks = post.quiet_pulses++ == 0;
   for (const int peer : net::RankTree(comm.rank, comm.size).neighbours()) {
     if (asks && comm.board.is_remote(peer)) comm.network->inquire(peer, 0);
-    if (const auto mismatch = find_mismatch(comm, peer)) return comm.board.publish_failure(*mismatch);
+    if (differs_from(comm, peer)) post.suspect = peer;
   }
 }
 
@@ -186,7 +207,6 @@ void Sentry::answer(uint32_t question) {
     beacon().answer_bytes = 0;
   }
   beacon().answered = question;
-  is_answering_ = false;
 }
 
 }  // namespace sennit

@@ -34,9 +34,12 @@ class Sentry {
 
  private:
   struct Post {
+    explicit Post(Communicator& watched) : comm(watched) {}
+
     Communicator& comm;
     int visitors = 0;
     bool is_discharged = false;
+    std::atomic<int> suspect{-1};  // a neighbour that made another call
     // The thread's own.
     uint64_t seen_call = 0;
     int quiet_pulses = INT32_MAX;
@@ -44,10 +47,25 @@ class Sentry {
     bool is_told = false;  // so, in this pulse
   };
 
+  // Work that may block, and so has a thread of its own: a late pulse would make the process look stopped.
+  class Errand {
+   public:
+    ~Errand() {
+      if (thread_.joinable()) thread_.join();
+    }
+    // Unless it is under way.
+    void start(const char* name, const std::function<void()>& work);
+
+   private:
+    std::atomic<bool> is_under_way_{false};
+    std::thread thread_;
+  };
+
   void visit_posts(const std::function<void(Post&)>& visitor);
   void run();
   void pulse();
   static void compare_if_quiet(Post& post);
+  static void do_chores(Post& post);
   void answer(uint32_t question);
   Beacon& beacon() const { return *reinterpret_cast<Beacon*>(header_.data()); }
 
@@ -56,8 +74,8 @@ class Sentry {
   std::mutex mutex_;
   std::condition_variable visit_ended_;
   std::list<Post> posts_;
-  std::atomic<bool> is_closing_{false}, is_answering_{false};
-  std::thread answerer_;  // apart, since asking other machines must not delay a pulse
+  std::atomic<bool> is_closing_{false};
+  Errand answering_, chores_;
   std::thread thread_;
 };
 

@@ -45,8 +45,8 @@ TEST(Diagnose, NamesTheCulpritOfEachKindOfFailureAlsoWithDumpsMissingOrCutShort)
 
 TEST(Diagnose, ReadsStoredDumpsOfVersionOneAndFindsTheCulpritWithoutTheirVerdicts) {
   EXPECT_THAT(run("sennit diagnose " + kStoredDumps).out,
-              AllOf(HasSubstr("\"dp\", 4 ranks\n  Culprit: rank 2 (node-a, pid"), HasSubstr("ranks 0-1, 3  "),
-                    HasSubstr("#5 all_reduce of 1025 x float32")));
+              AllOf(HasSubstr("\"dp\", 4 ranks, at 2026-12-25 20:08:30 UTC\n  Culprit: rank 2 (node-a, pid"),
+                    HasSubstr("ranks 0-1, 3  "), HasSubstr("#5 all_reduce of 1025 x float32")));
   for (const char* edit :
        {"/^{.failure/d", "s/$/\\r/; 1s/^/\\xef\\xbb\\xbf/", "s/^{.call/{\"new\":[],\"call/; 2i{\"newer\":1}"}) {
     const Json report =

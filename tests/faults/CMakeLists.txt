@@ -6,8 +6,9 @@ if(SENNIT_HAS_CUDA)
 endif()
 
 sennit_test(fault_test
-  SOURCES blame_test.cc chaos_test.cc counters_test.cc deadlock_test.cc forming_test.cc shrink_test.cc ten_faults_test.cc
-  USES sennit_test_cluster sennit_test_support sennit_insight)
+  SOURCES blame_test.cc chaos_test.cc counters_test.cc deadlock_test.cc forming_test.cc herald_test.cc
+          shrink_test.cc ten_faults_test.cc
+  USES sennit_test_cluster sennit_test_support sennit_control sennit_insight)
 if(TARGET nvtx_listener)
   add_dependencies(fault_test nvtx_listener)
   target_compile_definitions(fault_test PRIVATE HAS_NVTX)

@@ -80,6 +80,30 @@ TEST(NonblockingInit, ReportsItsFailureThroughTheStatusAndIsNotInherited) {
   });
 }
 
+TEST(NonblockingInit, AnAbortJustAsItSucceedsEndsTheCallThatWaitedForIt) {
+  run_ranks(2, [](Rank& rank) {
+    const sennit_config config = nonblocking();
+    for (int round = 0; round < 10; ++round) {
+      const sennit_unique_id id = rank.new_id();
+      if (rank.index == 1) {
+        rank.await(2 * round + 1);
+        linger();  // for rank 0's call to begin
+      }
+      sennit_comm comm = nullptr;
+      ASSERT_OK(sennit_comm_init_rank(&comm, 2, id, rank.index, &config));
+      std::jthread caller([&] {
+        if (rank.index == 1) return;
+        rank.post();
+        EXPECT_ERROR(sennit_barrier(comm, SENNIT_BLOCKING), ABORTED);
+      });
+      while (sennit_comm_status(comm) == SENNIT_IN_PROGRESS) continue;
+      if (rank.index == 1) rank.await(2 * round + 2);
+      EXPECT_OK(sennit_comm_abort(comm));
+      if (rank.index == 0) rank.post();
+    }
+  });
+}
+
 TEST(NonblockingInit, SurvivesAnAbortAtAnyMoment) {
   run_ranks(3, [](Rank& rank) {
     const sennit_config config = nonblocking();

@@ -50,6 +50,21 @@ TEST_P(Shrink, OfAHealthyCommunicatorNeedsNothingOfTheExcludedAndLeavesItUsable)
   });
 }
 
+TEST_P(Shrink, LeavesAnExcludedRankNoWayToGoOnAloneOnceTheOthersHaveFreedTheParent) {
+  run_job(3, [](Rank& rank) {
+    Comm comm = rank.join(), smaller;
+    if (rank.index != 0) {
+      ASSERT_OK(shrink(comm, smaller, {0}));
+      EXPECT_OK(sennit_comm_destroy(comm.release()));
+    }
+    rank.barrier();
+    if (rank.index == 0) {
+      EXPECT_ERROR(shrink(comm, smaller), REMOTE, "free the communicator");
+    }
+    rank.barrier();
+  });
+}
+
 TEST_P(Shrink, GoesOnWithoutAStoppedRankWhichLaterCannotFormItsOwn) {
   run_job(3, [](Rank& rank) {
     Comm comm = rank.join(config_with_timeout(1.5)), smaller;

@@ -1,5 +1,6 @@
 // `sennit diagnose`: puts the ranks' dumps together, and names the culprit.
 #include <algorithm>
+#include <ctime>
 #include <memory>
 
 #include "failure.h"
@@ -42,13 +43,16 @@ class Case {
   double time() const { return merged_.time; }
 
   std::string text() const {
-    std::string text = heading_of(merged_) + "\n";
+    const auto seconds = static_cast<time_t>(std::clamp(merged_.time, 0.0, 1e11));
+    char when[40] = {};
+    std::strftime(when, sizeof when, "%F %T UTC", std::gmtime(&seconds));
+    std::string text = fmt::format("{}, at {}\n", heading_of(merged_), &when[0]);
     text += fmt::format(
         "  Culprit: {}\n  {}\n",
         blame_.culprits.empty() ? "unknown" : sennit::describe_ranks(blame_.culprits, describer_of(merged_)),
         blame_.text);
     if (!missing_.empty()) text += fmt::format("  No dump from {}.\n", name_ranks(missing_));
-    if (!cut_short_.empty()) text += fmt::format("  Cut short: the dump of {}.\n", name_ranks(cut_short_));
+    if (!cut_short_.empty()) text += fmt::format("  Cut short or damaged: the dump of {}.\n", name_ranks(cut_short_));
     std::map<std::pair<std::string, std::string>, std::vector<int>> alike;
     for (const auto& [rank, sighting] : merged_.ranks) {
       const Standing& standing = sighting.standing;

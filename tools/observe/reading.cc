@@ -88,6 +88,10 @@ Snapshot::Sighting sighting_in(const json& line, int size) {
 }
 
 Reading header_in(const json& line) {
+  require(line.at("format") == Snapshot::kFormat);
+  if (const int version = rank_in(line.at("version"), INT32_MAX); version != Snapshot::kVersion) {
+    throw Failure(kExitUsage, fmt::format("it has version {} of the format, so use a newer Sennit", version));
+  }
   Reading reading;
   reading.communicator = line.at("communicator").get<std::string>();
   reading.name = line.at("name").get<std::string>();
@@ -118,32 +122,30 @@ void add_line(Reading& reading, const json& line) {
     reading.counts[enum_in(count, "collective", kCollectiveNames, 0)] = {whole_in(count, "calls"),
                                                                          whole_in(count, "bytes")};
   }
-  reading.is_whole = line.contains("end");
 }
 
 }  // namespace
 
 std::vector<Reading> read_snapshots(std::string_view text) {
   std::vector<Reading> readings;
-  try {
-    for (std::string_view words = take_line(text); !words.empty(); words = take_line(text)) {
+  bool is_damaged = false;
+  for (std::string_view words = take_line(text); !words.empty(); words = take_line(text)) {
+    try {
       const json line = parse_line(words);
-      if (!line.contains("format")) {
-        require(!readings.empty());
+      if (line.contains("format")) {
+        readings.push_back(header_in(line));
+        is_damaged = false;
+      } else if (!readings.empty()) {
         add_line(readings.back(), line);
-        continue;
+        readings.back().is_whole = line.contains("end") && !is_damaged;
       }
-      require(line.at("format") == Snapshot::kFormat);
-      if (line.at("version") != Snapshot::kVersion) {
-        throw Failure(kExitUsage, fmt::format("it has version {} of the format, so use a newer Sennit",
-                                              rank_in(line.at("version"), INT32_MAX)));
-      }
-      readings.push_back(header_in(line));
+    } catch (const json::exception&) {
+      is_damaged = true;
+    } catch (const std::range_error&) {
+      is_damaged = true;
     }
-  } catch (const json::exception&) {  // the damage ends the reading
-  } catch (const std::range_error&) {
   }
-  if (readings.empty()) throw Failure(kExitUsage, "it does not start with a whole header of Sennit's recorder");
+  if (readings.empty()) throw Failure(kExitUsage, "it has no whole header of Sennit's recorder");
   return readings;
 }
 

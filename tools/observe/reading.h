@@ -11,7 +11,7 @@ struct Reading : Snapshot {
   bool is_whole = false;
 };
 
-// What follows a damaged line is left out. Throws unless the text starts as a snapshot of a known version.
+// A damaged line is left out. Throws unless the text holds a snapshot of a known version.
 std::vector<Reading> read_snapshots(std::string_view text);
 
 // The events of a trace, one a line as the library writes them, up to any damage.

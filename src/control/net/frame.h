@@ -24,6 +24,7 @@ enum class FrameType : uint32_t {
   kReport,
   kDeath,
   kFarewell,
+  kReceipt,  // for surveys and reports
   kVerdict,  // a failure with its culprits
 };
 

@@ -12,7 +12,7 @@
 namespace sennit::net {
 namespace {
 
-constexpr size_t kLongestNews = 8192, kRememberedSurveys = 1024;
+constexpr size_t kLongestNews = 8192, kRememberedSurveys = 1024, kBytesOfAReceipt = 8192;
 constexpr double kBetweenTicks = 0.1, kBetweenQuestions = 0.2, kLifeOfASurvey = 0.03, kSecondsForASurvey = 0.5;
 
 // The rank's standing follows.
@@ -187,9 +187,14 @@ void Herald::hear(Neighbour& from, const Frame& frame) {
     case FrameType::kHistory:
       return hear_history(from.rank, body);
     case FrameType::kSurvey:
+      give_receipt(from, frame);
       return hear_survey(frame, &from);
     case FrameType::kReport:
+      give_receipt(from, frame);
       return hear_report(frame, from);
+    case FrameType::kReceipt:
+      from.unreceipted_out -= std::min(from.unreceipted_out, take<size_t>(body).value_or(0));
+      return send_held_back(from);
     case FrameType::kDeath:
       return note_death(take<int32_t>(body).value_or(-1), &from);
     case FrameType::kFarewell:
@@ -227,11 +232,11 @@ void Herald::hear_survey(const Frame& frame, const Neighbour* from) {
   if (surveys_.size() > kRememberedSurveys) surveys_.erase(surveys_.begin());
   surveyed_sequence_ = sequence;
   surveyed_at_ = now_seconds();
-  spread(frame, from);
+  gossip(-1, frame, from);
   const Standing standing = board_.standing(rank_);
   Report report{static_cast<uint64_t>(rank_), ++reports_, {}};
   if (const auto call = board_.recorded(rank_, sequence)) report.wanted = {sequence, *call};
-  spread({FrameType::kReport, bytes_of(report) + encode_standing(standing)}, nullptr);
+  gossip(rank_, {FrameType::kReport, bytes_of(report) + encode_standing(standing)}, nullptr);
 }
 
 void Herald::hear_report(const Frame& frame, const Neighbour& from) {
@@ -243,7 +248,7 @@ void Herald::hear_report(const Frame& frame, const Neighbour& from) {
   news_[rank].reported_at = now_seconds();
   if (report->wanted.sequence != 0) board_.mirror_call(rank, report->wanted.sequence, report->wanted.call);
   board_.mirror_standing(rank, decode_standing(body));
-  if (rank != rank_) spread(frame, &from);
+  if (rank != rank_) gossip(rank, frame, &from);
 }
 
 void Herald::note_ending(const Neighbour& neighbour) {
@@ -264,6 +269,27 @@ void Herald::note_death(int rank, const Neighbour* from) {
 void Herald::spread_failure() {
   if (!board_.failed() || std::exchange(has_spread_failure_, true)) return;
   spread(verdict_frame(board_.failure_as_others_see_it()), nullptr);
+}
+
+void Herald::gossip(int topic, const Frame& frame, const Neighbour* except) {
+  for (Neighbour& neighbour : neighbours_) {
+    if (&neighbour == except) continue;
+    neighbour.held_back[topic] = frame;
+    send_held_back(neighbour);
+  }
+}
+
+void Herald::send_held_back(Neighbour& neighbour) {
+  while (!neighbour.held_back.empty() && neighbour.unreceipted_out < 2 * kBytesOfAReceipt) {
+    const auto first = neighbour.held_back.extract(neighbour.held_back.begin());
+    neighbour.unreceipted_out += first.mapped().body.size();
+    neighbour.line.post(first.mapped());
+  }
+}
+
+void Herald::give_receipt(Neighbour& from, const Frame& frame) {
+  if ((from.unreceipted_in += frame.body.size()) < kBytesOfAReceipt) return;
+  from.line.post({FrameType::kReceipt, bytes_of(std::exchange(from.unreceipted_in, 0))});
 }
 
 void Herald::spread(const Frame& frame, const Neighbour* except) {

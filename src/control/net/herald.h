@@ -47,6 +47,9 @@ class Herald {
   struct Neighbour {
     int rank;
     Line line;
+    // Surveys and reports go on credit. They would otherwise fill a stopped rank's socket, which ends the line.
+    size_t unreceipted_out = 0, unreceipted_in = 0;
+    std::map<int, Frame> held_back{};  // the latest of each topic
   };
   struct News {
     bool is_known = false;
@@ -67,6 +70,10 @@ class Herald {
   void note_death(int rank, const Neighbour* from);
   void spread_failure();
   void spread(const Frame& frame, const Neighbour* except);
+  // `topic` is the rank that a report is of, or -1 for a survey.
+  void gossip(int topic, const Frame& frame, const Neighbour* except);
+  static void send_held_back(Neighbour& neighbour);
+  static void give_receipt(Neighbour& from, const Frame& frame);
   std::string history() const;
 
   Board& board_;

@@ -21,24 +21,29 @@ std::vector<int> Network::take_roll(uint64_t sequence) {
   return silent;
 }
 
-void Network::probe(std::span<const int> ranks) {
+bool Network::answers(int peer) {
   constexpr double kSecondsForAProbe = 0.3;
-  const auto probe_one = [this](int peer) {
-    try {
-      const Claim claim{.from = setup_.rank, .to = peer, .errand = Errand::kProbe};
-      const Dialled dialled = call_on(peer, setup_.credentials, claim, kSecondsForAProbe);
-      if (dialled) return board_.mirror_standing(peer, decode_standing(dialled.note));
-      board_.mirror_silence(peer, dialled.is_mute     ? Condition::kStopped
-                                  : dialled.is_absent ? Condition::kAbsent
-                                                      : Condition::kUnreachable);
-    } catch (const std::exception&) {  // this process lacks the means, and the peer's condition stays unknown
+  try {
+    const Claim claim{.from = setup_.rank, .to = peer, .errand = Errand::kProbe};
+    const Dialled dialled = call_on(peer, setup_.credentials, claim, kSecondsForAProbe);
+    if (dialled) {
+      board_.mirror_standing(peer, decode_standing(dialled.note));
+      return true;
     }
-  };
+    board_.mirror_silence(peer, dialled.is_mute     ? Condition::kStopped
+                                : dialled.is_absent ? Condition::kAbsent
+                                                    : Condition::kUnreachable);
+  } catch (const std::exception&) {  // this process lacks the means, and the peer's condition stays unknown
+  }
+  return false;
+}
+
+void Network::probe(std::span<const int> ranks) {
   std::vector<std::thread> threads;
   threads.reserve(kMostProbes);
   try {
     for (const int peer : ranks.first(std::min(ranks.size(), kMostProbes))) {
-      threads.push_back(start_thread("sennit-probe", [=] { probe_one(peer); }));
+      threads.push_back(start_thread("sennit-probe", [this, peer] { answers(peer); }));
     }
   } catch (const std::exception&) {  // likewise
   }

@@ -58,6 +58,8 @@ class Network {
   static constexpr size_t kMostProbes = 32;
   // Calls the first few of these ranks directly, and notes on the board how they stand, or why they do not answer.
   void probe(std::span<const int> ranks);
+  // One such call.
+  bool answers(int peer);
   // Whether the peer, though gone, may have sent data that is still on its way.
   bool expects_data_from(int peer);
   // Why a link to the peer has broken. Empty if none has.

@@ -22,7 +22,7 @@ Attendance::Attendance(Communicator& parent_comm, std::span<const int> excluded,
       silent_since_(parent.size, INFINITY),
       inquire_at_(now_seconds() + kSecondsBetweenInquiries / 4) {
   for (const int rank : excluded) fates_[rank] = kExcluded;
-  if (parent.board.own().has_successor) {
+  if (parent.board.own().successor == Successor::kOfFailed) {
     fail(SENNIT_ERROR_INVALID_USAGE, "the failed communicator has been shrunk already. Shrink the new one.");
   }
   if (is_excluded(parent.rank)) {
@@ -31,7 +31,7 @@ Attendance::Attendance(Communicator& parent_comm, std::span<const int> excluded,
 }
 
 void Attendance::check() {
-  if (parent.interruptions() != interruptions_) {
+  if (parent.is_aborted || parent.interruptions() != interruptions_) {
     fail(SENNIT_ERROR_ABORTED, "the communicator was interrupted while it was shrinking. Free it, or shrink it again.");
   }
   if (const auto death = parent.board.failed() ? std::nullopt : find_death(parent)) {
@@ -41,7 +41,9 @@ void Attendance::check() {
 
 void Attendance::require_no_successor() const {
   for (int rank = 0; rank < parent.size; ++rank) {
-    if (!parent.board.entry(rank).has_successor) continue;
+    const Board::Entry& entry = parent.board.entry(rank);
+    const bool has_moved_on = entry.left && entry.successor > parent.board.own().successor;
+    if (entry.successor != Successor::kOfFailed && !has_moved_on) continue;
     throw LeftOut(
         fmt::format("{} has gone on without rank {}, which was excluded, silent or late. Free the communicator, "
                     "and exit or join anew.",
@@ -52,7 +54,11 @@ void Attendance::require_no_successor() const {
 bool Attendance::is_lost(int rank) {
   if (rank == parent.rank || fates_[rank] >= kGone) return rank != parent.rank;
   const Standing standing = parent.board.standing(rank);
-  if (standing.condition == Condition::kDead || standing.condition == Condition::kLeft) fates_[rank] = kGone;
+  if (standing.condition == Condition::kLeft) fates_[rank] = kGone;
+  if (standing.condition == Condition::kDead && fates_[rank] == kExpected) {
+    // A line that the far side gave up during a partition ends as one does at a death.
+    fates_[rank] = parent.board.is_remote(rank) && parent.network->answers(rank) ? kSilent : kGone;
+  }
   if (standing.condition == Condition::kAbsent) give_up(rank);
   if (standing.condition == Condition::kRunning || standing.condition == Condition::kWaiting)
     silent_since_[rank] = INFINITY;
@@ -103,7 +109,7 @@ void Attendance::close(const std::vector<int>& members) {
                                               describe_ranks(silent, describer_of(parent))),
                                   silent});
   }
-  if (parent.board.failed()) parent.board.own().has_successor = true;
+  parent.board.own().successor = parent.board.failed() ? Successor::kOfFailed : Successor::kOfHealthy;
 }
 
 }  // namespace sennit

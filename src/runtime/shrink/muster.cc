@@ -15,7 +15,7 @@ namespace {
 using net::FrameType;
 
 constexpr size_t kLongestMusterFrame = size_t{64} << 20;
-constexpr double kBetweenRollCalls = 5e-3;
+constexpr double kBetweenRollCalls = 5e-3, kSecondsForALastFrame = 0.5;
 
 // The sender's findings follow.
 struct Presence {
@@ -140,7 +140,11 @@ void Muster::take_verdict(std::string_view verdict) {
 void Muster::hear_all() {
   std::vector<int> quiet;
   for (auto& [rank, contact] : contacts_) {
-    const bool is_lost = attendance_.is_lost(rank);  // first, since it may have sent a last frame
+    // The line of one that has gone ends by itself, after its last frame, which the news may have overtaken.
+    contact.lost_since = attendance_.is_lost(rank) && parent_.board.standing(rank).condition > Condition::kWaiting
+                             ? std::min(contact.lost_since, now_seconds())
+                             : INFINITY;
+    const bool is_lost = now_seconds() > contact.lost_since + kSecondsForALastFrame;
     contact.line.flush();
     if (!contact.unread) contact.unread = contact.line.try_receive();
     if (contact.unread && contact.unread->type == FrameType::kFailure) {
@@ -177,10 +181,7 @@ void Muster::pause(std::vector<pollfd> watched) {
 
 std::string Muster::await(int rank) {
   Contact& contact = contacts_.at(rank);
-  for (; !contact.unread; pause({})) {
-    check();
-    if (contact.unread) break;
-  }
+  for (check(); !contact.unread; check()) pause({});
   return std::exchange(contact.unread, std::nullopt).value().body;
 }
 

@@ -30,6 +30,7 @@ class Muster {
   struct Contact {
     net::Line line;
     std::optional<net::Frame> unread{};
+    double lost_since = std::numeric_limits<double>::infinity();
   };
 
   bool leads() const { return leader_ == parent_.rank; }
