@@ -10,7 +10,7 @@ namespace {
 std::string metrics() {
   size_t length = 0;
   EXPECT_OK(sennit_metrics_text(nullptr, 0, &length));
-  std::string text(length + 100, '#');
+  std::string text(length + 10'000, '#');  // other ranks of this process may add lines meanwhile
   EXPECT_OK(sennit_metrics_text(text.data(), text.size(), &length));
   EXPECT_EQ(text[length], '\0');
   return text.substr(0, length);
