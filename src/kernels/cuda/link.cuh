@@ -125,19 +125,30 @@ SENNIT_DEVICE void store_packets(uint64_t slot, uint32_t vector, const Vector& d
   store_pair(address + kLineBytes, high | data.words[2], high | data.words[3]);
 }
 
-// Whether they have all arrived.
-SENNIT_DEVICE bool load_packets(uint64_t slot, uint32_t vector, Vector& data, uint32_t flag) {
-  const uint64_t address = packets_of(slot, vector);
-  uint64_t packets[4];
-  load_pair(address, packets[0], packets[1]);
-  load_pair(address + kLineBytes, packets[2], packets[3]);
-  uint32_t difference = 0;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    data.words[i] = static_cast<uint32_t>(packets[i]);
-    difference |= static_cast<uint32_t>(packets[i] >> 32) ^ flag;
+// One vector's, as they were found. Looking at them waits for the loads, so load all that are wanted first.
+struct Packets {
+  static SENNIT_DEVICE Packets load(uint64_t slot, uint32_t vector) {
+    const uint64_t address = packets_of(slot, vector);
+    Packets packets;
+    load_pair(address, packets.words[0], packets.words[1]);
+    load_pair(address + kLineBytes, packets.words[2], packets.words[3]);
+    return packets;
   }
-  return difference == 0;
-}
+
+  SENNIT_DEVICE bool have_arrived(uint32_t flag) const {
+    uint32_t difference = 0;
+#pragma unroll
+    for (const uint64_t word : words) difference |= static_cast<uint32_t>(word >> 32) ^ flag;
+    return difference == 0;
+  }
+  SENNIT_DEVICE Vector data() const {
+    Vector v;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) v.words[i] = static_cast<uint32_t>(words[i]);
+    return v;
+  }
+
+  uint64_t words[4];
+};
 
 }  // namespace sennit::gpu

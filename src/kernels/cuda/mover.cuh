@@ -13,10 +13,13 @@ namespace sennit::gpu {
 SENNIT_DEVICE_COLD Vector load_patiently(Beat& beat, const Port& port, const Port& first, uint32_t index) {
   const uint32_t at = index * kVectorBytes, skew = first.skew;
   if (port.flag == 0) return load_ragged(port.address - skew + at, index == 0 ? skew : 0, skew + first.bytes - at);
-  Vector v;
-  const auto has_arrived = [&] { return load_packets(port.address, port.first_vector + index, v, port.flag); };
-  if (!await(*beat.state, port.peer, beat.tag, has_arrived)) beat.is_spoilt = true;
-  return v;
+  Packets packets;
+  const auto have_arrived = [&] {
+    packets = Packets::load(port.address, port.first_vector + index);
+    return packets.have_arrived(port.flag);
+  };
+  if (!await(*beat.state, port.peer, beat.tag, have_arrived)) beat.is_spoilt = true;
+  return packets.data();
 }
 
 SENNIT_DEVICE_COLD Vector fold_many_sources(Beat& beat, uint32_t index) {
@@ -78,21 +81,30 @@ class Mover {
     }
   }
 
+  // They have nearly always arrived by now, so all are asked for at once. Returns a bit for each entry that had.
+  SENNIT_DEVICE uint32_t load_arrived_packets(Batch& batch) const {
+    Packets packets[kBatch]{};
+    for_sources([&](uint32_t j, uint32_t source) {
+      const Port& port = sources_[source];
+      if (port.flag != 0) packets[j] = Packets::load(port.address, port.first_vector + index(j));
+    });
+    uint32_t loaded = 0;
+    for_sources([&](uint32_t j, uint32_t source) {
+      const uint32_t flag = sources_[source].flag;
+      if (flag != 0 && packets[j].have_arrived(flag)) loaded |= 1U << j;
+    });
+#pragma unroll
+    for (uint32_t j = 0; j < kBatch; ++j) batch[j] = packets[j].data();
+    return loaded;
+  }
+
   SENNIT_DEVICE void load(Batch& batch, bool is_whole) const {
     if (is_whole && beat_.has_aligned_sources) {
       for_sources([&](uint32_t j, uint32_t source) {
         batch[j] = load_vector(sources_[source].address - skew_ + index(j) * kVectorBytes);
       });
     } else {
-      // Packets have nearly always arrived by now, so all are asked for at once.
-      uint32_t loaded = 0;
-      if (beat_.has_packet_sources) {
-        for_sources([&](uint32_t j, uint32_t source) {
-          const Port& port = sources_[source];
-          if (port.flag != 0 && load_packets(port.address, port.first_vector + index(j), batch[j], port.flag))
-            loaded |= 1U << j;
-        });
-      }
+      const uint32_t loaded = beat_.has_packet_sources ? load_arrived_packets(batch) : 0;
       for_sources([&](uint32_t j, uint32_t source) {
         if ((loaded >> j & 1) == 0) batch[j] = load_patiently(beat_, sources_[source], *sources_, index(j));
       });

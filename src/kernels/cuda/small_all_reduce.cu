@@ -173,12 +173,18 @@ class SmallMover {
   SENNIT_DEVICE bool receive(int shot, Batch& batch) const {
     uint32_t late = 0;
     return await(stripe_.state, late, stripe_.call.tag, [&] {
+      Packets packets[kBatch]{};
+      for_peers(shot, false, [&](uint32_t peer, uint32_t) {
+        packets[peer] = Packets::load(links_.in[shot][peer].address, vector_);
+      });
       bool has_all = true;
       for_peers(shot, false, [&](uint32_t peer, uint32_t) {
-        if (load_packets(links_.in[shot][peer].address, vector_, batch[peer], links_.in[shot][peer].flag)) return;
+        if (packets[peer].have_arrived(links_.in[shot][peer].flag)) return;
         has_all = false;
         late = peer;
       });
+#pragma unroll
+      for (uint32_t peer = 0; peer < kBatch; ++peer) batch[peer] = packets[peer].data();
       return has_all;
     });
   }
