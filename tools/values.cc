@@ -108,7 +108,7 @@ double parse_seconds(Flag flag) {
 Device parse_device(Flag flag) {
   if (flag.text == "cuda") return Device::kCuda;
   if (flag.text == "host") return Device::kHost;
-  throw usage_error("{} cannot be '{}'. Give cuda or host.", flag.name, flag.text);
+  throw bad_value(flag, "cuda or host");
 }
 
 Binding parse_binding(Flag flag) {

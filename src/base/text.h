@@ -11,6 +11,12 @@ namespace sennit {
 // "rank 2", or "ranks 0-1, 3". `ranks` ascends.
 std::string name_ranks(const std::vector<int>& ranks);
 
+// For quoting a message inside another.
+inline std::string without_full_stop(std::string text) {
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
 // Stores as much of `text` as fits, with a terminator.
 template <size_t N>
 void store_text(char (&field)[N], const std::string& text) {

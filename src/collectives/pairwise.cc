@@ -136,7 +136,7 @@ Schedule pairwise_reduce(const Seat& seat) {
   const RankGraph& graph = seat.graph;
   const bool folds_at_root = count_local_subtrees(graph) == 2, folds_elsewhere = graph.machines.size() > 3;
   return fold_and_spread(seat, kMostSquads, seat.root, [&](int rank) {
-    return graph.machine_of(rank) == graph.machine_of(seat.root) ? !folds_elsewhere : !folds_at_root;
+    return graph.share_machine(rank, seat.root) ? !folds_elsewhere : !folds_at_root;
   });
 }
 

@@ -33,9 +33,8 @@ Team team_of(std::vector<Run> squads, int member) {
 }
 
 bool is_on_one_machine(const RankGraph& graph, Run ranks) {
-  const int machine = graph.machine_of(ranks.first);
   for (int rank = ranks.first + 1; rank < ranks.end; ++rank) {
-    if (graph.machine_of(rank) != machine) return false;
+    if (!graph.share_machine(ranks.first, rank)) return false;
   }
   return true;
 }

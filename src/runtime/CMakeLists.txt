@@ -13,7 +13,7 @@ set(vigil api_counters.cc deadlock.cc forming.cc mismatch.cc recorder.cc sentry.
 add_library(sennit SHARED ${vigil}
   api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
   arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc hello.cc host_stream.cc
-  issue.cc options.cc planner.cc ring_order.cc table_agreement.cc turns.cc waiter.cc windows.cc
+  invited.cc issue.cc options.cc planner.cc ring_order.cc split.cc table_agreement.cc turns.cc waiter.cc windows.cc
   cuda/admission.cc cuda/attach.cc cuda/attachment.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/launch.cc
   cuda/launcher.cc cuda/long_lists.cc cuda/order.cc cuda/outcome.cc cuda/roster.cc cuda/routing.cc cuda/site.cc cuda/watchdog.cc)
 add_library(sennit::sennit ALIAS sennit)
@@ -33,8 +33,8 @@ sennit_precompile(sennit <algorithm> <condition_variable> <fmt/core.h> <function
 # These are off the path of a warm call, so merging them changes nothing on it.
 if(NOT SENNIT_SANITIZE AND NOT DEFINED CACHE{CMAKE_UNITY_BUILD})
   set_target_properties(sennit PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(api_init.cc diagnosis.cc formation.cc hello.cc options.cc ring_order.cc table_agreement.cc
-                              windows.cc PROPERTIES UNITY_GROUP set_up)
+  set_source_files_properties(api_init.cc diagnosis.cc formation.cc hello.cc invited.cc options.cc ring_order.cc
+                              split.cc table_agreement.cc windows.cc PROPERTIES UNITY_GROUP set_up)
   set_source_files_properties(cuda/attach.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/outcome.cc cuda/routing.cc
                               cuda/site.cc cuda/watchdog.cc PROPERTIES UNITY_GROUP cuda_set_up)
   set_source_files_properties(${vigil} PROPERTIES UNITY_GROUP vigil)

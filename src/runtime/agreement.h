@@ -36,6 +36,11 @@ struct Outcome {
   char text[508] = {};
 };
 
+// The record of a step that has nothing else to tell.
+struct Done {
+  Outcome outcome;
+};
+
 template <class Record>
 std::vector<Record> exchange(const Record& mine, int size, const AllGather& all_gather) {
   static_assert(std::is_trivially_copyable_v<Record>);

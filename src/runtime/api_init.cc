@@ -12,7 +12,9 @@
 #include "runtime/formation.h"
 #include "runtime/forming.h"
 #include "runtime/group.h"
+#include "runtime/invited.h"
 #include "runtime/shrink/shrink.h"
+#include "runtime/split.h"
 
 using namespace sennit;
 
@@ -61,6 +63,10 @@ Options read_options(const Invitation& invitation, const sennit_config* config) 
   }
 }
 
+Options options_for_offspring(const Communicator& parent, const sennit_config* config) {
+  return config != nullptr ? Options::read(config) : parent.options;
+}
+
 void require_no_group() {
   if (Group::open_on_this_thread() == nullptr) return;
   fail(SENNIT_ERROR_INVALID_USAGE, "a group is open on this thread. Call sennit_group_end first.");
@@ -87,7 +93,7 @@ std::function<void()> heed_members_of(Communicator& parent) {
 
 Task joining(sennit_comm* comm, const Invitation& invitation, const sennit_config* config) {
   check_rank_and_size(invitation.rank, invitation.size);
-  return {nullptr, [=, options = read_options(invitation, config)] { *comm = form_communicator(invitation, options); }};
+  return {nullptr, [=, options = read_options(invitation, config)] { *comm = meet_and_form(invitation, options); }};
 }
 
 }  // namespace
@@ -108,7 +114,7 @@ sennit_status sennit_comm_init_rank(sennit_comm* comm, int size, sennit_unique_i
     const Invitation invitation = invitation_in(id, rank, size);
     check_rank_and_size(rank, size);
     const Options options = read_options(invitation, config);
-    const auto form = [=] { return form_communicator(invitation, options); };
+    const auto form = [=] { return meet_and_form(invitation, options); };
     if (!options.nonblocking) return run_or_defer({nullptr, [=] { *comm = form(); }});
     *comm = Forming::start(form);
   });
@@ -123,7 +129,7 @@ sennit_status sennit_comm_init_env(sennit_comm* comm, const sennit_config* confi
     *comm = Forming::start([timeout_seconds, options = *early] {
       const Invitation invitation = invitation_from_launcher(timeout_seconds);
       check_rank_and_size(invitation.rank, invitation.size);
-      return form_communicator(invitation, options);
+      return meet_and_form(invitation, options);
     });
   });
 }
@@ -170,7 +176,7 @@ sennit_status sennit_comm_split(sennit_comm comm, int color, int key, sennit_com
     if (color < 0 && color != SENNIT_NO_COLOR) {
       fail(SENNIT_ERROR_INVALID_ARGUMENT, "the color is {}. Give 0 or more, or SENNIT_NO_COLOR.", color);
     }
-    const Options options = config != nullptr ? Options::read(config) : parent->options;
+    const Options options = options_for_offspring(*parent, config);
     run_or_defer({parent.get(), [=] { *child = split_communicator(*Entered(parent.get()), color, key, options); }});
   });
 }
@@ -186,7 +192,7 @@ sennit_status sennit_comm_shrink(sennit_comm comm, const int* excluded, int excl
     if (excluded_count > 0) require(excluded, "excluded");
     const std::span<const int> ranks(excluded, excluded_count);
     for (const int rank : ranks) checked_rank(*parent, "excluded rank", rank);
-    *smaller = shrink_communicator(*parent, ranks, config != nullptr ? Options::read(config) : parent->options);
+    *smaller = shrink_communicator(*parent, ranks, options_for_offspring(*parent, config));
   });
 }
 
@@ -205,14 +211,14 @@ sennit_status sennit_comm_grow(sennit_comm comm, int size, const sennit_unique_i
            parent->size);
     }
     check_rank_and_size(parent->rank, size);
-    const Options options = config != nullptr ? Options::read(config) : parent->options;
+    const Options options = options_for_offspring(*parent, config);
     const Wish own{id != nullptr ? *id : sennit_unique_id{}, id != nullptr};
     const std::vector<Wish> wishes = exchange(own, parent->size, all_gather_over(*parent, Purpose::kGrow));
     const auto first = std::ranges::find(wishes, true, &Wish::has_id);
     if (first == wishes.end())
       fail(SENNIT_ERROR_INVALID_ARGUMENT, "every rank's id is null. Pass the newcomers' id on one.");
     const Vigilance vigilance(heed_members_of(*parent));
-    Communicator* grown = form_communicator(invitation_in(first->id, parent->rank, size), options);
+    Communicator* grown = meet_and_form(invitation_in(first->id, parent->rank, size), options);
     for (int rank = 0; rank < parent->size; ++rank) grown->parent_ranks.push_back(rank);
     *larger = grown;
   });

@@ -18,10 +18,15 @@ struct Call {
   Tracer::Span span{};
 
   bool is_to_itself() const { return is_point_to_point(shape.collective) && shape.root == comm->rank; }
+  // A communicator's collectives form one chain, and so do its sends to one peer, or its receives from one.
+  int chain_number() const {
+    return !is_point_to_point(shape.collective) ? 0 : 1 + 2 * shape.root + (shape.collective == Collective::kRecv);
+  }
+  size_t counted_bytes() const { return std::max(binding.input.total_bytes, binding.output.total_bytes); }
 
   [[gnu::always_inline]] void sign() {
     const RecordedCall recorded{shape.kind(), shape.bytes, tag};
-    const size_t bytes = std::max(binding.input.total_bytes, binding.output.total_bytes);
+    const size_t bytes = counted_bytes();
     if (is_point_to_point(shape.collective)) {
       comm->board.record_transfer(recorded, bytes);
     } else {

@@ -3,12 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
-#include "control/net/tree_meeting.h"
 #include "runtime/hello.h"
 #include "runtime/net/network.h"
 #include "runtime/ring_order.h"
@@ -26,10 +24,6 @@ struct Introduction {
   net::Contact contact;
   char host[64] = {};
   Ticket segment;  // of a machine's first rank
-  Outcome outcome;
-};
-
-struct Joined {
   Outcome outcome;
 };
 
@@ -74,14 +68,7 @@ class Formation {
     hello_.size = size;
   }
 
-  // The exchanges of a rank that takes part in a split, and joins no child.
-  static void stand_by(const Communicator& parent, const AllGather& all_gather) {
-    exchange(Hello{}, parent.size, all_gather);
-    if (parent.network != nullptr) exchange(Introduction{}, parent.size, all_gather);
-    exchange(Ready{}, parent.size, all_gather);
-    if (parent.network != nullptr) exchange(Joined{}, parent.size, all_gather);
-  }
-
+  // stand_by_while_children_form() makes the same exchanges.
   Communicator* run(const std::function<Options()>& read_options, const AllGather& all_gather) {
     hello_.outcome = Outcome::of([&] { prepare(read_options); });
     hellos_ = exchange(hello_, size_, all_gather);
@@ -101,7 +88,7 @@ class Formation {
     if (is_long) introductions_ = step(Introduction{}, [&](Introduction& mine) { introduce(mine); });
     const std::vector<Ready> readies = step(Ready{}, [&](Ready& mine) { mine.read_error = attach(); });
     if (is_long) {
-      step(Joined{}, [&](Joined&) {
+      step(Done{}, [&](Done&) {
         if (spans_machines()) parts_.network->join_tree();
       });
     }
@@ -286,62 +273,20 @@ Communicator* form_communicator(int rank, int size, const std::function<Options(
   return Formation(rank, size, nullptr, secret).run(read_options, all_gather);
 }
 
-Communicator* form_communicator(const Invitation& invitation, const Options& options) {
-  const std::optional<net::Rendezvous>& rendezvous = invitation.rendezvous;
-  const auto form_at = [&](auto& meeting) {
-    Communicator* comm = form_communicator(
-        invitation.rank, invitation.size, [&] { return options; },
-        [&](const void* send, void* receive, size_t bytes) { meeting.all_gather(send, receive, bytes); },
-        rendezvous ? net::bytes_of(rendezvous->credentials.key) : net::with_users_secret(""));
-    if (rendezvous) net::dismiss_root(rendezvous->credentials);
-    return comm;
-  };
-  const std::unique_ptr<net::Root> root = rendezvous ? rendezvous->open_root(invitation.rank) : nullptr;
-  std::optional<Meeting> meeting;
-  try {
-    if (!rendezvous || !rendezvous->is_needed) meeting.emplace(invitation, options.timeout_seconds);
-  } catch (const Error& error) {
-    if (error.status() != SENNIT_IN_PROGRESS) throw;
-  }
-  if (!meeting) {
-    net::TreeMeeting across(rendezvous.value(), root.get(), invitation.rank, invitation.size, options.timeout_seconds);
-    return form_at(across);
-  }
-  Communicator* comm = form_at(*meeting);
-  comm->claim = meeting->claim();
-  return comm;
+Communicator* form_child(int rank, int size, const Communicator& parent, const Options& options,
+                         const AllGather& all_gather) {
+  return Formation(rank, size, &parent, secret_of(parent)).run([&] { return options; }, all_gather);
 }
 
-Communicator* split_communicator(Communicator& parent, int color, int key, const Options& options) {
-  struct Wish {
-    int color;
-    int key;
-  };
-  const AllGather over_parent = all_gather_over(parent, Purpose::kSplit);
-  const std::vector<Wish> wishes = exchange(Wish{color, key}, parent.size, over_parent);
-  if (color == SENNIT_NO_COLOR) {
-    Formation::stand_by(parent, over_parent);
-    return nullptr;
-  }
-  std::vector<int> members;
-  for (int rank = 0; rank < parent.size; ++rank) {
-    if (wishes[rank].color == color) members.push_back(rank);
-  }
-  std::stable_sort(members.begin(), members.end(), [&](int a, int b) { return wishes[a].key < wishes[b].key; });
-  // All colours form at once over the parent, which watches for dead ranks meanwhile.
-  const AllGather over_members = [&](const void* send, void* receive, size_t bytes) {
-    std::vector<char> all(bytes * parent.size);
-    over_parent(send, all.data(), bytes);
-    for (size_t i = 0; i < members.size(); ++i) {
-      std::memcpy(static_cast<char*>(receive) + i * bytes, &all[members[i] * bytes], bytes);
-    }
-  };
-  const auto rank = std::find(members.begin(), members.end(), parent.rank) - members.begin();
-  Communicator* child = Formation(static_cast<int>(rank), static_cast<int>(members.size()), &parent,
-                                  parent.network != nullptr ? net::bytes_of(parent.network->credentials().key) : "")
-                            .run([&] { return options; }, over_members);
-  child->parent_ranks = std::move(members);
-  return child;
+void stand_by_while_children_form(const Communicator& parent, const AllGather& all_gather) {
+  exchange(Hello{}, parent.size, all_gather);
+  if (parent.network != nullptr) exchange(Introduction{}, parent.size, all_gather);
+  exchange(Ready{}, parent.size, all_gather);
+  if (parent.network != nullptr) exchange(Done{}, parent.size, all_gather);
+}
+
+std::string secret_of(const Communicator& comm) {
+  return comm.network != nullptr ? net::bytes_of(comm.network->credentials().key) : "";
 }
 
 }  // namespace sennit

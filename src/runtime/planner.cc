@@ -92,7 +92,7 @@ BoundMove Planner::bind(const Move& move, int channel) {
 
 // Null for a peer on this machine.
 FarLink* Planner::far_link(int peer, int channel) const {
-  if (network_ == nullptr || graph_.machine_of(peer) == graph_.machine_of(rank_)) return nullptr;
+  if (network_ == nullptr || graph_.share_machine(rank_, peer)) return nullptr;
   return &network_->host_link(peer, channel);
 }
 

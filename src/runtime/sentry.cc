@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/latest.h"
 #include "base/wait.h"
 #include "control/net/rank_tree.h"
 #include "runtime/deadlock.h"
@@ -14,11 +15,6 @@
 
 namespace sennit {
 namespace {
-
-struct LatestSentry {
-  std::mutex mutex;
-  std::weak_ptr<Sentry> sentry;
-};
 
 // As those who wait for this process in its other communicators will quote it.
 Elsewhere tell_of(const Communicator& comm, const Stall& stall) {
@@ -35,18 +31,10 @@ Elsewhere tell_of(const Communicator& comm, const Stall& stall) {
 }  // namespace
 
 std::shared_ptr<Sentry> Sentry::shared() {
-  LatestSentry& latest = per_process<LatestSentry>();
-  const std::lock_guard lock(latest.mutex);
-  std::shared_ptr<Sentry> sentry = latest.sentry.lock();
-  if (sentry == nullptr) latest.sentry = sentry = std::make_shared<Sentry>();
-  return sentry;
+  return Latest<Sentry>::find_or([] { return std::make_shared<Sentry>(); });
 }
 
-std::shared_ptr<Sentry> Sentry::existing() {
-  LatestSentry& latest = per_process<LatestSentry>();
-  const std::lock_guard lock(latest.mutex);
-  return latest.sentry.lock();
-}
+std::shared_ptr<Sentry> Sentry::existing() { return Latest<Sentry>::find(); }
 
 Sentry::Sentry() : file_(create_shared_memory(Beacon::kLabel, page_size())), header_(file_, 0, page_size()) {
   header_.hide();

@@ -6,6 +6,7 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#include "base/latest.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "runtime/call.h"
@@ -48,23 +49,13 @@ double now_microseconds() {
   return std::chrono::duration<double, std::micro>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-uint64_t bytes_in(const Call& call) {
-  return std::max(call.binding.input.total_bytes, call.binding.output.total_bytes);
-}
-
 }  // namespace
 
 std::shared_ptr<Tracer> Tracer::shared(const std::string& folder) {
-  struct Latest {
-    std::mutex mutex;
-    std::weak_ptr<Tracer> tracer;
-  };
   if (folder.empty() && !has_nvtx_tool()) return nullptr;
-  Latest& latest = per_process<Latest>();
-  const std::lock_guard lock(latest.mutex);
-  std::shared_ptr<Tracer> tracer = latest.tracer.lock();
-  if (tracer == nullptr || tracer->folder_ != folder) latest.tracer = tracer = std::make_shared<Tracer>(folder);
-  return tracer;
+  return Latest<Tracer>::replace([&](const std::shared_ptr<Tracer>& held) {
+    return held != nullptr && held->folder_ == folder ? held : std::make_shared<Tracer>(folder);
+  });
 }
 
 Tracer::Tracer(std::string folder)
@@ -87,7 +78,7 @@ Tracer::Span Tracer::begin(const Call& call) noexcept {
   Span span{now_microseconds()};
   try {
     if (domain_ != nullptr)
-      span.range = start_range(domain_, name_call(call.shape) + call.comm->on_name(), bytes_in(call));
+      span.range = start_range(domain_, name_call(call.shape) + call.comm->on_name(), call.counted_bytes());
   } catch (const std::bad_alloc&) {  // the call goes on without
   }
   return span;
@@ -106,7 +97,7 @@ void Tracer::end(const Call& call, bool has_failed) noexcept {
         R"({{"ph":"X","name":"{}","cat":"{}","pid":{},"tid":{},"ts":{:.2f},"dur":{:.2f},"args":{{"number":{},"call":"{}","bytes":{}{}}}}})",
         name_call(call.shape), call.shape.on_gpu ? "launch" : "host", process_, track, call.span.start,
         now - call.span.start, call.sequence, describe_call({call.shape.kind(), call.shape.bytes, call.tag}),
-        bytes_in(call), has_failed ? R"(,"failed":true)" : "");
+        call.counted_bytes(), has_failed ? R"(,"failed":true)" : "");
     if (has_failed || unwritten_.size() >= kBufferBytes) flush_locked();
   } catch (const std::bad_alloc&) {  // likewise
   }
@@ -117,8 +108,8 @@ int Tracer::track_of(const Call& call) {
   const Communicator& comm = *call.comm;
   const CallShape& shape = call.shape;
   const bool is_transfer = is_point_to_point(shape.collective);
-  const int chain = is_transfer ? 1 + 2 * shape.root + (shape.collective == Collective::kRecv ? 1 : 0) : 0;
-  const auto [track, is_new] = tracks_.try_emplace({comm.identity.name.high, comm.rank, chain}, tracks_.size() + 1);
+  const auto [track, is_new] =
+      tracks_.try_emplace({comm.identity.name.high, comm.rank, call.chain_number()}, tracks_.size() + 1);
   if (is_new) {
     const std::string name = fmt::format("rank {} of {}{}{}", comm.rank, comm.size, comm.on_name(),
                                          is_transfer ? ", " + title_of({0, {shape.kind()}}) : "");

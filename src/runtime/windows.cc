@@ -91,10 +91,7 @@ sennit_window register_window(Communicator& comm, const std::byte* start, size_t
     });
     const AllGather all_gather = all_gather_over(comm, Purpose::kRegister);
     const auto announcements = exchange(mine, comm.size, all_gather);
-    struct Mapped {
-      Outcome outcome;
-    };
-    const Mapped mapped{Outcome::of([&] { map_all(comm, announcements); })};
+    const Done mapped{Outcome::of([&] { map_all(comm, announcements); })};
     const auto results = exchange(mapped, comm.size, all_gather);
     require_success(announcements, comm.rank);
     require_success(results, comm.rank);

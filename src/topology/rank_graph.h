@@ -16,8 +16,9 @@ struct RankGraph {
   static RankGraph across(const std::vector<uint64_t>& machine_ids);
 
   int size() const { return static_cast<int>(ring.size()); }
-  // These four require `machines`.
+  // These five require `machines`.
   int machine_of(int rank) const;
+  bool share_machine(int a, int b) const { return machine_of(a) == machine_of(b); }
   int place_in_machine(int rank) const { return position[rank] - position[machines[machine_of(rank)][0]]; }
   int fewest_in_a_machine() const;
   int most_in_a_machine() const;

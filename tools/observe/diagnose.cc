@@ -15,6 +15,11 @@ namespace {
 
 constexpr size_t kLongestDump = 4 << 20;
 
+struct DiagnoseOptions {
+  std::string folder;
+  bool json = false;
+};
+
 // One communicator's dumps.
 class Case {
  public:
@@ -161,13 +166,13 @@ int diagnose(const std::string& folder, bool as_json) {
 }  // namespace observe
 
 Subcommand diagnose_command() {
-  const auto o = std::make_shared<std::pair<std::string, bool>>();
+  const auto o = std::make_shared<observe::DiagnoseOptions>();
   return {"diagnose",
           "Read the dumps of a failed job's ranks, and name the culprit",
           "sennit diagnose /tmp/sennit-$UID",
-          {{"DIR", "", "The folder of the dumps, with any folders in it", [o](Flag f) { o->first = f.text; }},
-           {"--json", nullptr, "Print one JSON object", [o](Flag) { o->second = true; }}},
-          [o](const std::vector<std::string>&) { return observe::diagnose(o->first, o->second); }};
+          {{"DIR", "", "The folder of the dumps, with any folders in it", [o](Flag f) { o->folder = f.text; }},
+           {"--json", nullptr, "Print one JSON object", [o](Flag) { o->json = true; }}},
+          [o](const std::vector<std::string>&) { return observe::diagnose(o->folder, o->json); }};
 }
 
 }  // namespace sennit::command

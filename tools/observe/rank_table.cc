@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "report/words.h"
 #include "runtime/insight/call_text.h"
 
 namespace sennit::command::observe {
 
 std::string heading_of(const Snapshot& snapshot) {
-  return fmt::format("communicator {}{}, {} rank{}", snapshot.communicator,
-                     snapshot.name.empty() ? "" : " " + json_string(snapshot.name), snapshot.size,
-                     snapshot.size == 1 ? "" : "s");
+  return fmt::format("communicator {}{}, {}", snapshot.communicator,
+                     snapshot.name.empty() ? "" : " " + json_string(snapshot.name), counted(snapshot.size, "rank"));
 }
 
 DescribeRank describer_of(const Snapshot& snapshot) {
@@ -28,17 +28,11 @@ std::string current_call(const Standing& standing) {
 }
 
 std::string table_of(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
   std::string text;
-  for (const auto& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:{}}", row[i], i + 1 < row.size() ? widths[i] : 1);
+  for (std::string& line : aligned(rows)) {
     std::ranges::replace_if(
         line, [](unsigned char letter) { return letter < ' '; }, ' ');
-    text += line + "\n";
+    text += "  " + line + "\n";
   }
   return text;
 }

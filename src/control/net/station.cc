@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/latest.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/wait.h"
@@ -54,15 +55,7 @@ Station::Door::~Door() {
 }
 
 std::shared_ptr<Station> Station::shared() {
-  struct Latest {
-    std::mutex mutex;
-    std::weak_ptr<Station> station;
-  };
-  Latest& latest = per_process<Latest>();
-  const std::lock_guard lock(latest.mutex);
-  std::shared_ptr<Station> station = latest.station.lock();
-  if (station == nullptr) latest.station = station = std::make_shared<Station>(allowed_ports());
-  return station;
+  return Latest<Station>::find_or([] { return std::make_shared<Station>(allowed_ports()); });
 }
 
 Station::Station(std::span<const uint16_t> ports) {

@@ -95,10 +95,7 @@ void connect(std::span<const Wait> needs) {
 }
 
 void attach_and_connect(Communicator& comm, int device) {
-  struct Attached {
-    Outcome outcome;
-  };
-  const Attached mine{Outcome::of([&] { attach(comm, device); })};
+  const Done mine{Outcome::of([&] { attach(comm, device); })};
   require_success(exchange(mine, comm.size, all_gather_over(comm, Purpose::kAttach)), comm.rank);
   Wait need{comm, {.purpose = Purpose::kAttach}, comm.board.own().latest_call, {}};
   for (int peer = 0; peer < comm.size; ++peer) need.awaited.set(peer);

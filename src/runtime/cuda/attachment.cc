@@ -108,7 +108,7 @@ Attachment::~Attachment() = default;
 
 bool Attachment::connect(int peer) {
   if (is_connected(peer)) return true;
-  if (spans_machines() && graph_.machine_of(peer) != graph_.machine_of(rank)) {
+  if (spans_machines() && !graph_.share_machine(rank, peer)) {
     const std::optional<Neighbour> proxied = far_paths->advance(peer);
     if (!proxied) return false;
     paths->adopt(peer, *proxied);

@@ -94,10 +94,9 @@ std::optional<sennit_transport_memory> FarPaths::gpu_slots_for(const net::Transp
         by_dma_buf ? "dma-buf" : "peer memory");
     return entry->second = all;
   }
-  if (obstacle.ends_with('.')) obstacle.pop_back();
   log(is_worth_trying ? LogLevel::kWarn : LogLevel::kInfo,
       "rank {} cannot use GPUDirect RDMA with {}: {}. Falling back to pinned host memory.", setup_.rank, transport.name,
-      obstacle);
+      without_full_stop(obstacle));
   return std::nullopt;
 }
 

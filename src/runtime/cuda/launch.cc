@@ -24,15 +24,15 @@ uint64_t longest_block(const Buffer& buffer, int ranks) {
       ->bytes;
 }
 
-uint8_t chain_number(const CallShape& shape) {
-  if (!is_point_to_point(shape.collective)) return 0;
-  return 1 + 2 * shape.root + (shape.collective == Collective::kRecv ? 1 : 0);
+// Of a Binding or a Work.
+template <class Buffers>
+uint64_t longest_block_in(const Buffers& buffers, int ranks) {
+  return std::max(longest_block(buffers.input, ranks), longest_block(buffers.output, ranks));
 }
 
 // A thread for each vector of the longest chunk, as far as a block has them.
 uint32_t movers_for(const Work& work, int ranks) {
-  const uint64_t longest = std::max(longest_block(work.input, ranks), longest_block(work.output, ranks));
-  const uint64_t vectors = std::min<uint64_t>(longest, work.chunk_bytes) / kVectorBytes + 1;
+  const uint64_t vectors = std::min<uint64_t>(longest_block_in(work, ranks), work.chunk_bytes) / kVectorBytes + 1;
   return std::min<uint64_t>(round_up(vectors, kWarpThreads), kMostMovers);
 }
 
@@ -119,9 +119,7 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
   const Programs::Entry& entry = attachment.programs().find(shape, choice.algorithm);
   Binding binding = call.binding;
   cut_arrays(shape, entry.program.blocks, binding);
-  const uint64_t longest =
-      std::max(longest_block(binding.input, agreed.ranks), longest_block(binding.output, agreed.ranks));
-  const Cut cut{entry.program.part_bytes(longest), entry.program.width,
+  const Cut cut{entry.program.part_bytes(longest_block_in(binding, agreed.ranks)), entry.program.width,
                 entry.widest_span * growth_in(choice.algorithm, shape.type)};
   const Striping striping = choose_striping(shape, choice, cut, agreed);
   const uint64_t number = is_transfer ? ++attachment.transfers : call.sequence;
@@ -143,7 +141,7 @@ Work Launch::work_of(const Call& call, Attachment& attachment) {
           .tasks = static_cast<uint16_t>(striping.used_stripes * entry.program.lane_count),
           .stripes = static_cast<uint8_t>(striping.stripes),
           .first_channel = static_cast<uint8_t>(is_transfer ? agreed.layout.collective_channels : 0),
-          .chain = chain_number(shape),
+          .chain = static_cast<uint8_t>(call.chain_number()),
           .divisor = static_cast<uint8_t>(binding.divisor),
           .element_bytes = static_cast<uint8_t>(size_of(binding.type)),
           .type = binding.type,

@@ -200,8 +200,7 @@ void Network::report(int peer, const Error& error) {
                      setup_.rank, board_.describe(peer)),
          {peer}});
   if (condition == Condition::kUnreachable) return board_.publish_failure(describe_partition(peer, silent));
-  std::string cause = error.what();
-  if (cause.ends_with('.')) cause.pop_back();
+  const std::string cause = without_full_stop(error.what());
   const bool is_remote = error.status() == SENNIT_ERROR_REMOTE || error.status() == SENNIT_ERROR_TIMEOUT;
   board_.publish_failure({is_remote ? error.status() : SENNIT_ERROR_SYSTEM,
                           fmt::format("rank {} cannot connect to {}: {}.", setup_.rank, board_.describe(peer), cause),

@@ -43,11 +43,6 @@ class FailedRails {
   std::map<std::string, std::pair<std::string, double>> reasons_;
 };
 
-std::string without_full_stop(std::string text) {
-  if (text.ends_with('.')) text.pop_back();
-  return text;
-}
-
 class Party {
  public:
   Party(Descriptor socket, const Terms& terms) : terms_(terms), line_(std::move(socket), kLongestStep) {}

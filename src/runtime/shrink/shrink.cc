@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "control/vigilance.h"
 #include "runtime/formation.h"
-#include "runtime/net/network.h"
 #include "runtime/shrink/muster.h"
 
 namespace sennit {
@@ -14,13 +13,13 @@ namespace {
 Communicator* form_from(Muster& muster, const Communicator& parent, const Options& options) {
   const std::vector<int>& members = muster.members();
   const auto rank = static_cast<int>(std::ranges::find(members, parent.rank) - members.begin());
-  const std::string secret = parent.network != nullptr ? net::bytes_of(parent.network->credentials().key) : "";
   Communicator* comm = nullptr;
   {
     const Vigilance vigilance([&] { muster.check(); });
     comm = form_communicator(
         rank, static_cast<int>(members.size()), [&] { return options; },
-        [&](const void* send, void* receive, size_t bytes) { muster.all_gather(send, receive, bytes); }, secret);
+        [&](const void* send, void* receive, size_t bytes) { muster.all_gather(send, receive, bytes); },
+        secret_of(parent));
   }
   try {
     comm->parent_ranks = members;

@@ -166,24 +166,10 @@ sennit_status start(const sennit_transport_host* host, int32_t* device_count) {
   });
 }
 
+void describe(int32_t device, sennit_transport_device* to) { *to = per_process<Started>().devices[device].description; }
+
 }  // namespace
 
-const sennit_transport kTransport{
-    .struct_size = sizeof kTransport,
-    .flags = 0,
-    .start = start,
-    .describe = [](int32_t device,
-                   sennit_transport_device* to) { *to = per_process<Started>().devices[device].description; },
-    .open = net::open_end<Duplex>,
-    .connect = net::Entry<&Duplex::connect>::call,
-    .register_memory = net::Entry<&Duplex::register_memory>::call,
-    .deregister_memory = [](void* end,
-                            void* registration) { static_cast<Duplex*>(end)->deregister_memory(registration); },
-    .send = net::Entry<&Duplex::send>::call,
-    .receive = net::Entry<&Duplex::receive>::call,
-    .poll = net::Entry<&Duplex::poll>::call,
-    .watch = nullptr,
-    .drain = nullptr,
-    .close = net::close_end<Duplex>};
+constinit const sennit_transport kTransport = net::table_of<Duplex>(0, start, describe);
 
 }  // namespace sennit::nccl_net

@@ -58,6 +58,32 @@ void close_end(void* connection) {
   delete static_cast<End*>(connection);
 }
 
+// The table of a transport whose connections are `End`s. It has those optional functions that `End` has as methods.
+template <class End>
+constexpr sennit_transport table_of(uint64_t flags, decltype(sennit_transport::start) start,
+                                    decltype(sennit_transport::describe) describe) {
+  sennit_transport table{};
+  table.struct_size = sizeof table;
+  table.flags = flags;
+  table.start = start;
+  table.describe = describe;
+  table.open = open_end<End>;
+  table.connect = Entry<&End::connect>::call;
+  table.send = Entry<&End::send>::call;
+  table.receive = Entry<&End::receive>::call;
+  table.poll = Entry<&End::poll>::call;
+  table.close = close_end<End>;
+  if constexpr (requires { &End::register_memory; }) {
+    table.register_memory = Entry<&End::register_memory>::call;
+    table.deregister_memory = [](void* end, void* registration) {
+      static_cast<End*>(end)->deregister_memory(registration);
+    };
+  }
+  if constexpr (requires { &End::watch; }) table.watch = Entry<&End::watch>::call;
+  if constexpr (requires { &End::drain; }) table.drain = Entry<&End::drain>::call;
+  return table;
+}
+
 // What belongs to each unfinished send or receive, by its number.
 template <class Operation>
 class Operations {

@@ -33,22 +33,25 @@ Proxy::Proxy(const gpu::Layout& layout, const std::atomic<uint32_t>& failure, st
   });
 }
 
+std::unique_lock<std::mutex> Proxy::lock_ahead_of_thread() {
+  ++callers_;
+  std::unique_lock lock(mutex_);
+  --callers_;
+  return lock;
+}
+
 void Proxy::stop() {
   if (!thread_.joinable()) return;
-  ++callers_;
   {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_ahead_of_thread();
     is_closing_ = true;
   }
-  --callers_;
   woken_.notify_one();
   thread_.join();
 }
 
 void Proxy::add(Way way) {
-  ++callers_;
-  const std::lock_guard lock(mutex_);
-  --callers_;
+  const auto lock = lock_ahead_of_thread();
   const Way& added = ways_.emplace_back(std::move(way));
   for (uint32_t number = 0; number < added.wires.size(); ++number) {
     channels_.push_back({&added, number, added.wires[number]});
@@ -60,9 +63,7 @@ void Proxy::wake() {
 }
 
 bool Proxy::is_flushed(const std::function<bool(const Wire&)>& is_hopeless) {
-  ++callers_;
-  const std::lock_guard lock(mutex_);
-  --callers_;
+  const auto lock = lock_ahead_of_thread();
   return std::ranges::all_of(channels_, [&](const Channel& channel) {
     return (channel.sent == channel.taken && !has_message(channel)) || is_hopeless(*channel.wire);
   });

@@ -50,6 +50,8 @@ class Proxy {
     uint64_t taken = 0, sent = 0, posted = 0, delivered = 0, consumed = 0;
   };
 
+  // The thread holds the mutex while it is busy, and lets go only for a caller that says so.
+  std::unique_lock<std::mutex> lock_ahead_of_thread();
   void run();
   bool pump(Channel& channel);
   bool has_message(const Channel& channel) const;

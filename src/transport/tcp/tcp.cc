@@ -142,26 +142,17 @@ class Stream {
   std::byte early_[sizeof(Header) + 4096];  // read from the socket before its place was known
 };
 
+sennit_status start(const sennit_transport_host* host, int32_t* device_count) {
+  net::runtime_services = host;
+  *device_count = 1;
+  return SENNIT_SUCCESS;
+}
+
+void describe(int32_t, sennit_transport_device* device) { device->memory_kinds = SENNIT_TRANSPORT_HOST_MEMORY; }
+
 }  // namespace
 
-const sennit_transport kTransport{
-    .struct_size = sizeof kTransport,
-    .flags = SENNIT_TRANSPORT_USES_SOCKET | SENNIT_TRANSPORT_RECEIVES_LATE,
-    .start = [](const sennit_transport_host* host, int32_t* device_count) -> sennit_status {
-      net::runtime_services = host;
-      *device_count = 1;
-      return SENNIT_SUCCESS;
-    },
-    .describe = [](int32_t, sennit_transport_device* device) { device->memory_kinds = SENNIT_TRANSPORT_HOST_MEMORY; },
-    .open = net::open_end<Stream>,
-    .connect = net::Entry<&Stream::connect>::call,
-    .register_memory = nullptr,
-    .deregister_memory = nullptr,
-    .send = net::Entry<&Stream::send>::call,
-    .receive = net::Entry<&Stream::receive>::call,
-    .poll = net::Entry<&Stream::poll>::call,
-    .watch = net::Entry<&Stream::watch>::call,
-    .drain = net::Entry<&Stream::drain>::call,
-    .close = net::close_end<Stream>};
+constinit const sennit_transport kTransport =
+    net::table_of<Stream>(SENNIT_TRANSPORT_USES_SOCKET | SENNIT_TRANSPORT_RECEIVES_LATE, start, describe);
 
 }  // namespace sennit::tcp

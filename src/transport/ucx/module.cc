@@ -42,19 +42,5 @@ void describe(int32_t, sennit_transport_device* device) {
 }  // namespace sennit::ucx
 
 using namespace sennit;
-using ucx::Endpoint;
 
-const sennit_transport sennit_transport_v1{.struct_size = sizeof(sennit_transport),
-                                           .flags = 0,
-                                           .start = ucx::start,
-                                           .describe = ucx::describe,
-                                           .open = net::open_end<ucx::End>,
-                                           .connect = net::Entry<&Endpoint::connect>::call,
-                                           .register_memory = nullptr,
-                                           .deregister_memory = nullptr,
-                                           .send = net::Entry<&Endpoint::send>::call,
-                                           .receive = net::Entry<&Endpoint::receive>::call,
-                                           .poll = net::Entry<&Endpoint::poll>::call,
-                                           .watch = net::Entry<&Endpoint::watch>::call,
-                                           .drain = net::Entry<&Endpoint::drain>::call,
-                                           .close = net::close_end<ucx::End>};
+constinit const sennit_transport sennit_transport_v1 = net::table_of<ucx::End>(0, ucx::start, ucx::describe);
