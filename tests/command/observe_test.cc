@@ -92,7 +92,7 @@ TEST(Recorder, SavesInTheTemporaryFolderByDefaultAndNothingForAHealthyJob) {
 Json status_of(const std::string& job, const std::string& options = "--json") {
   const Command running(job);
   for (const std::string& pid : running.await_lines(4)) {
-    const Outcome outcome = run("sleep 0.8; sennit status " + pid + " " + options);
+    const Outcome outcome = run(("sleep 0.8; sennit status " + pid).append(" ").append(options));
     if (outcome.status == 0)
       return options == "--json" ? Json::parse(outcome.out)["communicators"][0] : Json(outcome.out);
     EXPECT_THAT(outcome.err, HasSubstr("is stopped"));

@@ -83,7 +83,7 @@ Blame blame_cycle(std::span<const Standing> standings, const std::set<int>& memb
 std::string describe_ranks(const std::vector<int>& ranks, const DescribeRank& describe) {
   constexpr size_t kLongest = 120;  // the cause and the remedy must still fit an error's text
   if (ranks.size() == 1) return describe(ranks[0]);
-  const std::string all = name_ranks(ranks);
+  std::string all = name_ranks(ranks);
   if (all.size() <= kLongest) return all;
   return fmt::format("{}, ... ({} in all)", all.substr(0, all.rfind(',', kLongest)), ranks.size());
 }
