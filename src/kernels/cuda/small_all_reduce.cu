@@ -174,17 +174,20 @@ class SmallMover {
     uint32_t late = 0;
     return await(stripe_.state, late, stripe_.call.tag, [&] {
       Packets packets[kBatch]{};
+      // An entry that awaits nothing has the flag 0, as its packets do. Comparing all alike lets the loads overlap.
+      uint32_t flags[kBatch]{};
       for_peers(shot, false, [&](uint32_t peer, uint32_t) {
         packets[peer] = Packets::load(links_.in[shot][peer].address, vector_);
+        flags[peer] = links_.in[shot][peer].flag;
       });
       bool has_all = true;
-      for_peers(shot, false, [&](uint32_t peer, uint32_t) {
-        if (packets[peer].have_arrived(links_.in[shot][peer].flag)) return;
+#pragma unroll
+      for (uint32_t peer = 0; peer < kBatch; ++peer) {
+        batch[peer] = packets[peer].data();
+        if (packets[peer].have_arrived(flags[peer])) continue;
         has_all = false;
         late = peer;
-      });
-#pragma unroll
-      for (uint32_t peer = 0; peer < kBatch; ++peer) batch[peer] = packets[peer].data();
+      }
       return has_all;
     });
   }
