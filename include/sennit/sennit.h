@@ -59,6 +59,10 @@ SENNIT_API const char* sennit_last_error(void);
 enum { SENNIT_LOG_ERROR = 1, SENNIT_LOG_WARN = 2, SENNIT_LOG_INFO = 3, SENNIT_LOG_DEBUG = 4 };
 /* Adds a line to Sennit's log, if SENNIT_LOG admits the level. For layers built on this API. */
 SENNIT_API void sennit_log(int level, const char* message);
+/* Makes this process behave as if the variable `name`, one of docs/settings.md, held `value`, unless it is really set.
+ * The environment is not touched. NULL withdraws a preset. The value is copied, and checked when it is used. Any
+ * thread. */
+SENNIT_API sennit_status sennit_preset(const char* name, const char* value);
 
 /* ---- Element types and operations ---- */
 
@@ -211,6 +215,10 @@ SENNIT_API sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int
  * theirs. A rank stays on its device. Inside a group it takes effect at the group's end. */
 SENNIT_API sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device);
 
+/* SENNIT_IN_PROGRESS while any of this rank's calls is queued or running, or has data on its way to another machine.
+ * Else SUCCESS, whether or not they failed: sennit_comm_destroy then has nothing to wait for. */
+SENNIT_API sennit_status sennit_comm_query(sennit_comm comm);
+
 /* Finishes this rank's queued calls and frees the communicator with its windows and operations. It does not wait for
  * peers to do the same. MISMATCH, once it is freed, if a peer has left after other collectives than this rank's.
  * NULL is allowed. */
@@ -280,6 +288,10 @@ typedef struct sennit_window_s* sennit_window;
 SENNIT_API sennit_status sennit_mem_alloc(void** pointer, size_t bytes);
 /* INVALID_USAGE while a window covers any of it. NULL is allowed. */
 SENNIT_API sennit_status sennit_mem_free(void* pointer);
+/* cudaGetDevice, cudaMalloc and cudaFree, for a program that must load where there is no CUDA. Any thread. */
+SENNIT_API sennit_status sennit_cuda_current_device(int* device);
+SENNIT_API sennit_status sennit_cuda_mem_alloc(void** pointer, size_t bytes);
+SENNIT_API sennit_status sennit_cuda_mem_free(void* pointer);
 /* Collective; sizes may differ by rank, and may be 0. Calls then use buffers inside the window directly, and ranks may
  * mix registered and plain buffers. Memory that is from neither sennit_mem_alloc nor cudaMalloc is accepted, and gains
  * nothing. Inside a group it takes effect at the group's end. */

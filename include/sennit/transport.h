@@ -40,6 +40,8 @@ typedef struct sennit_transport_host {
   void (*log)(int level, const char* message);
   /* The cause, and if possible the remedy, of the failure that this thread is about to return. It is copied. */
   void (*explain)(const char* text);
+  /* A variable's text or its sennit_preset, else NULL. Present if `struct_size` reaches past it. */
+  const char* (*variable)(const char* name);
 } sennit_transport_host;
 
 /* A port. Sennit zeroes the struct, and sets `struct_size`. */

@@ -1,5 +1,6 @@
 #include "base/settings.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +19,7 @@ namespace sennit {
 namespace {
 
 constexpr Setting kTable[] = {kLogSetting,
+                              kLogFileSetting,
                               kTimeoutSetting,
                               kAlgorithmSetting,
                               kProtocolSetting,
@@ -36,6 +38,7 @@ constexpr Setting kTable[] = {kLogSetting,
                               kTuningFileSetting,
                               kTransportsSetting,
                               kInterfacesSetting,
+                              kIpVersionSetting,
                               kPortsSetting,
                               kRootSetting,
                               kSecretSetting,
@@ -45,6 +48,19 @@ constexpr Setting kTable[] = {kLogSetting,
                               kVerbsGidIndexSetting,
                               kVerbsTrafficClassSetting,
                               kVerbsServiceLevelSetting};
+
+// Never freed, since another thread may be reading one that is replaced.
+struct Preset {
+  std::string value;
+  const Preset* earlier;
+};
+std::atomic<const Preset*> presets[std::size(kTable)];
+std::atomic<const char* (*)(const char*)> variable_reader;
+
+std::atomic<const Preset*>* preset_of(std::string_view name) {
+  const auto row = std::ranges::find(kTable, name, &Setting::name);
+  return row != std::end(kTable) ? &presets[row - kTable] : nullptr;
+}
 
 std::vector<std::string_view> choices_of(const Setting& setting) {
   std::vector<std::string_view> choices;
@@ -72,8 +88,23 @@ double parse_seconds(const Setting& setting, std::string_view text) {
 std::span<const Setting> settings_table() { return kTable; }
 
 const char* variable(const char* name) {
+  if (const auto reader = variable_reader.load()) return reader(name);
   const char* text = std::getenv(name);
-  return text != nullptr && *text != '\0' ? text : nullptr;
+  if (text != nullptr && *text != '\0') return text;
+  const auto* slot = preset_of(name);
+  const Preset* latest = slot != nullptr ? slot->load() : nullptr;
+  return latest != nullptr && !latest->value.empty() ? latest->value.c_str() : nullptr;
+}
+
+void preset(std::string_view name, const char* value) {
+  auto* slot = preset_of(name);
+  if (slot == nullptr) fail(SENNIT_ERROR_INVALID_ARGUMENT, "{} is not a setting. `sennit settings` lists them.", name);
+  auto* added = new Preset{value != nullptr ? value : "", slot->load()};
+  while (!slot->compare_exchange_weak(added->earlier, added)) continue;
+}
+
+void read_variables_through(const char* (*reader)(const char* name)) {
+  if (reader != variable) variable_reader = reader;
 }
 
 int find_choice(const Setting& setting, std::string_view text) {
@@ -133,13 +164,19 @@ std::vector<std::string> read_list(const Setting& setting) {
   return split_list(set != nullptr ? set : setting.fallback);
 }
 
-NameFilter::NameFilter(const Setting& setting)
-    : prefixes_(read_list(setting)), excludes_(!prefixes_.empty() && prefixes_[0].starts_with('^')) {
-  if (excludes_) prefixes_[0].erase(0, 1);
+NameFilter::NameFilter(const Setting& setting) : patterns_(read_list(setting)) {
+  if (patterns_.empty()) return;
+  std::string& first = patterns_[0];
+  excludes_ = first.starts_with('^');
+  if (excludes_) first.erase(0, 1);
+  is_whole_ = first.starts_with('=');
+  if (is_whole_) first.erase(0, 1);
 }
 
 bool NameFilter::matches(std::string_view name) const {
-  return std::any_of(prefixes_.begin(), prefixes_.end(), [&](auto& prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+    return is_whole_ ? fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0 : name.starts_with(pattern);
+  });
 }
 
 void warn_of_unknown_variables() {

@@ -18,6 +18,8 @@ struct Setting {
 };
 
 inline constexpr Setting kLogSetting{"SENNIT_LOG", "error|warn|info|debug", "warn", "How much goes to standard error."};
+inline constexpr Setting kLogFileSetting{
+    "SENNIT_LOG_FILE", "path", "", "The log is appended there instead. `%h` and `%p` stand for host and process id."};
 inline constexpr Setting kTimeoutSetting{
     "SENNIT_TIMEOUT", "seconds", "600",
     "How long init, or a call that makes no progress, waits for a living peer. 0 waits for ever."};
@@ -61,8 +63,10 @@ inline constexpr Setting kTuningFileSetting{"SENNIT_TUNING_FILE", "path", "",
 inline constexpr Setting kTransportsSetting{
     "SENNIT_TRANSPORTS", "list", "nccl_net,verbs,tcp",
     "The transports between machines, the best first: these, `ucx`, or a plug-in's name or path."};
-inline constexpr Setting kInterfacesSetting{
-    "SENNIT_INTERFACES", "list", "", "Only interfaces whose names start so carry TCP. After `^`, all others do."};
+inline constexpr Setting kInterfacesSetting{"SENNIT_INTERFACES", "list", "",
+                                            "Only interfaces whose names start so carry TCP. After `^`, all others do. "
+                                            "After `=` or `^=`, names are whole, and may hold `*`."};
+inline constexpr Setting kIpVersionSetting{"SENNIT_IP_VERSION", "any|4|6", "any", "Which addresses carry TCP."};
 inline constexpr Setting kPortsSetting{"SENNIT_PORTS", "first-last", "",
                                        "The TCP ports to listen on. Each process of a machine takes one."};
 inline constexpr Setting kRootSetting{"SENNIT_ROOT", "host:port", "",
@@ -84,8 +88,12 @@ inline constexpr Setting kVerbsServiceLevelSetting{"SENNIT_VERBS_SERVICE_LEVEL",
 
 std::span<const Setting> settings_table();
 
-// The variable's text, or null if it is unset or empty.
+// The variable's text; if it is unset or empty, its preset; else null.
 const char* variable(const char* name);
+// As sennit_preset.
+void preset(std::string_view name, const char* value);
+// For a module, whose own copy of this code knows no presets.
+void read_variables_through(const char* (*reader)(const char* name));
 
 // Which of the setting's choices `text` is, in any case; -1 if none.
 int find_choice(const Setting& setting, std::string_view text);
@@ -107,19 +115,21 @@ std::optional<Enum> read_forced(const Setting& setting, const char* configured =
 std::vector<std::string> split_list(std::string_view text);
 std::vector<std::string> read_list(const Setting& setting);
 
-// A setting that lists the beginnings of names: those to use, or after a "^" those to leave out.
+// A setting that lists the beginnings of names: those to use, or after a "^" those to leave out. After a "=" it
+// lists patterns for whole names.
 class NameFilter {
  public:
   explicit NameFilter(const Setting& setting);
 
-  bool admits(std::string_view name) const { return prefixes_.empty() || matches(name) != excludes_; }
+  bool admits(std::string_view name) const { return patterns_.empty() || matches(name) != excludes_; }
   bool names(std::string_view name) const { return !excludes_ && matches(name); }
 
  private:
   bool matches(std::string_view name) const;
 
-  std::vector<std::string> prefixes_;
-  bool excludes_;
+  std::vector<std::string> patterns_;
+  bool excludes_ = false;
+  bool is_whole_ = false;
 };
 
 // Logs each SENNIT_ variable that is not in the table, once in a process.

@@ -12,6 +12,7 @@
 #include "runtime/forming.h"
 #include "runtime/group.h"
 #include "runtime/mismatch.h"
+#include "runtime/net/network.h"
 #include "runtime/recorder.h"
 #include "transport/shm/arena.h"
 
@@ -57,6 +58,18 @@ sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device) {
     const auto shared = Communicator::from(comm);
     run_or_defer({shared.get(), [=] { gpu::attach_and_connect(*Entered(shared.get()), device); }});
   });
+}
+
+sennit_status sennit_comm_query(sennit_comm comm) {
+  if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->is_in_progress())
+    return SENNIT_IN_PROGRESS;
+  bool is_idle = false;
+  const sennit_status status = guarded(__func__, [&] {
+    const Entered entered(comm);
+    is_idle = entered->turns.is_drained() && gpu::kernels_have_ended(*entered) &&
+              (entered->network == nullptr || entered->board.failed() || entered->network->is_drained());
+  });
+  return status == SENNIT_SUCCESS && !is_idle ? SENNIT_IN_PROGRESS : status;
 }
 
 sennit_status sennit_comm_destroy(sennit_comm comm) {
@@ -203,6 +216,34 @@ sennit_status sennit_mem_alloc(void** pointer, size_t bytes) {
 sennit_status sennit_mem_free(void* pointer) {
   return guarded(__func__, [&] {
     if (pointer != nullptr) shm::Arena::of_this_process().free(static_cast<std::byte*>(pointer));
+  });
+}
+
+sennit_status sennit_cuda_current_device(int* device) {
+  return guarded(__func__, [&] {
+    require(device, "device");
+    gpu::driver().device_count();  // it explains a missing driver or GPU
+    *device = gpu::driver().current_device();
+  });
+}
+
+sennit_status sennit_cuda_mem_alloc(void** pointer, size_t bytes) {
+  return guarded(__func__, [&] {
+    require(pointer, "pointer") = nullptr;
+    gpu::driver().device_count();
+    if (bytes != 0) *pointer = gpu::driver().allocate(bytes);
+  });
+}
+
+sennit_status sennit_cuda_mem_free(void* pointer) {
+  return guarded(__func__, [&] {
+    if (pointer == nullptr) return;
+    const int device = gpu::device_holding(pointer);
+    if (device < 0) {
+      fail(SENNIT_ERROR_INVALID_ARGUMENT, "{} is not GPU memory. Pass what sennit_cuda_mem_alloc gave, once.", pointer);
+    }
+    const gpu::OnDevice on_device(device);
+    gpu::driver().free(pointer);
   });
 }
 

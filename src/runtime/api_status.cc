@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "runtime/boundary.h"
 
 namespace sennit {
@@ -46,4 +47,8 @@ const char* sennit_last_error(void) { return sennit::last_error; }
 void sennit_log(int level, const char* message) {
   if (message == nullptr || level < SENNIT_LOG_ERROR || level > SENNIT_LOG_DEBUG) return;
   sennit::guarded(__func__, [&] { sennit::log(static_cast<sennit::LogLevel>(level), "{}", message); });
+}
+
+sennit_status sennit_preset(const char* name, const char* value) {
+  return sennit::guarded(__func__, [&] { sennit::preset(&sennit::require(name, "name"), value); });
 }

@@ -65,6 +65,7 @@ Options Options::read(const sennit_config* config) {
     }
   }
   read_choice(kLogSetting);
+  read_choice(kIpVersionSetting);
   warn_of_unknown_variables();
   const char* table_path = variable(kTuningFileSetting.name);
   const std::string table_name = table_path ? name_table(table_path) : "";

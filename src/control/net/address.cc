@@ -113,11 +113,13 @@ bool Interface::shares_subnet_with(const IpAddress& other) const {
 std::vector<Interface> usable_interfaces() {
   const Descriptor any_socket(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket");
   const NameFilter filter(kInterfacesSetting);
+  const std::string version = choice_name(kIpVersionSetting, read_choice(kIpVersionSetting));
   std::vector<Interface> found;
   for_each_address([&](const ifaddrs& entry, const IpAddress& address) {
     const bool is_wanted =
         (entry.ifa_flags & IFF_LOOPBACK) != 0 ? filter.names(entry.ifa_name) : filter.admits(entry.ifa_name);
     if (!is_wanted || (entry.ifa_flags & IFF_UP) == 0 || is_v6_link_local(address)) return;
+    if (version == (address.is_v4() ? "6" : "4")) return;
     Interface& added = found.emplace_back();
     added.address = address;
     added.mask = entry.ifa_netmask != nullptr ? IpAddress::of(entry.ifa_netmask) : address;

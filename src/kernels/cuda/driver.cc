@@ -163,7 +163,7 @@ class RuntimeDriver final : public Driver {
 
   void* allocate(size_t bytes) override {
     void* memory = nullptr;
-    check(cudaMalloc(&memory, bytes), "allocate the communicator's GPU memory");
+    check(cudaMalloc(&memory, bytes), "allocate GPU memory");
     return memory;
   }
   uint64_t pin(void* memory, size_t bytes) override {

@@ -21,6 +21,13 @@ void collect_failures(Communicator& comm) {
   }
 }
 
+bool kernels_have_ended(const Communicator& comm) {
+  const Attachment* attachment = comm.attachment();
+  if (attachment == nullptr) return true;
+  const OnDevice on_device(attachment->device);
+  return attachment->is_idle();
+}
+
 void finish_kernels(Communicator& comm) {
   const Attachment* attachment = comm.attachment();
   if (attachment == nullptr) return;

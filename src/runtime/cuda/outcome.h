@@ -7,6 +7,7 @@ namespace sennit::gpu {
 
 // Fails the communicator if its kernels or its GPU have. Any thread.
 void collect_failures(Communicator& comm);
+bool kernels_have_ended(const Communicator& comm);
 // Waits for the rank's kernels.
 void finish_kernels(Communicator& comm);
 // Requires finish_kernels().

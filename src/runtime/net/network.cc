@@ -39,27 +39,27 @@ void Network::join_tree() {
   herald_.adopt(parent, std::move(dialled.socket));
 }
 
+bool Network::is_drained() {
+  std::set<const Wire*> hopeless;
+  std::vector<Wire*> open;
+  std::unique_lock lock(mutex_);
+  for (auto& [key, ends] : links_) {
+    if (board_.is_gone(key.first) || !ends.wire.trouble().empty()) {
+      hopeless.insert(&ends.wire);
+    } else if (ends.wire.is_open()) {
+      open.push_back(&ends.wire);
+    }
+  }
+  Proxy* proxy = proxy_.get();
+  lock.unlock();
+  if (proxy != nullptr && !proxy->is_flushed([&](const Wire& wire) { return hopeless.contains(&wire); })) return false;
+  return std::ranges::count_if(open, [](Wire* wire) { return !wire->drain(); }) == 0;
+}
+
 void Network::drain() {
   const double deadline = now_seconds() + setup_.timeout_seconds;
-  const auto is_drained = [&] {
-    std::set<const Wire*> hopeless;
-    std::vector<Wire*> open;
-    std::unique_lock lock(mutex_);
-    for (auto& [key, ends] : links_) {
-      if (board_.is_gone(key.first) || !ends.wire.trouble().empty()) {
-        hopeless.insert(&ends.wire);
-      } else if (ends.wire.is_open()) {
-        open.push_back(&ends.wire);
-      }
-    }
-    Proxy* proxy = proxy_.get();
-    lock.unlock();
-    if (proxy != nullptr && !proxy->is_flushed([&](const Wire& wire) { return hopeless.contains(&wire); }))
-      return false;
-    return std::ranges::count_if(open, [](Wire* wire) { return !wire->drain(); }) == 0;
-  };
   const auto must_stop = [&] { return board_.failed() || now_seconds() > deadline; };
-  if (!must_stop()) poll_until(is_drained, must_stop);
+  if (!must_stop()) poll_until([&] { return is_drained(); }, must_stop);
 }
 
 void Network::halt() {

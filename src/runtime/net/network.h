@@ -33,7 +33,9 @@ class Network {
 
   // Once every rank has its Network. Throws if the parent in the rank tree cannot be reached.
   void join_tree();
-  // Waits until nothing that was sent would be lost, or the peer is gone.
+  // Whether nothing that was sent would be lost, or the peer is gone.
+  bool is_drained();
+  // Waits for that.
   void drain();
   // After a failure: no buffer of the caller's is touched any more.
   void halt();

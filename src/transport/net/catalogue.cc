@@ -28,7 +28,7 @@ constexpr sennit_transport_host kServices{
     [](int level, const char* message) {
       if (logs(static_cast<LogLevel>(level))) write_log_line(static_cast<LogLevel>(level), message);
     },
-    [](const char* text) { std::snprintf(explanation, sizeof explanation, "%s", text); }};
+    [](const char* text) { std::snprintf(explanation, sizeof explanation, "%s", text); }, variable};
 
 // UCX takes these over as it loads, and so may any plug-in that uses it.
 class SignalsKept {

@@ -1,5 +1,6 @@
 // libsennit_transport_verbs.so: InfiniBand and RoCE, through rdma-core.
 #include "base/process.h"
+#include "base/settings.h"
 #include "transport/verbs/channel.h"
 
 namespace sennit::verbs {
@@ -13,6 +14,7 @@ struct End : Channel {
 
 sennit_status start(const sennit_transport_host* host, int32_t* device_count) {
   net::runtime_services = host;
+  if (host->struct_size > offsetof(sennit_transport_host, variable)) read_variables_through(host->variable);
   return net::explaining([&] {
     ports() = Port::find_all();
     *device_count = static_cast<int32_t>(ports().size());
