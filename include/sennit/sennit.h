@@ -229,11 +229,14 @@ SENNIT_API sennit_status sennit_comm_interrupt(sennit_comm comm);
  * call may start afterwards. NULL is allowed. */
 SENNIT_API sennit_status sennit_comm_abort(sennit_comm comm);
 
-/* These four: any thread, any time. */
+/* These five: any thread, any time. */
 SENNIT_API sennit_status sennit_comm_rank(sennit_comm comm, int* rank);
 SENNIT_API sennit_status sennit_comm_size(sennit_comm comm, int* size);
 /* The communicator's sticky failure; else REMOTE if a rank has ended without freeing it; else SUCCESS. */
 SENNIT_API sennit_status sennit_comm_status(sennit_comm comm);
+/* As sennit_comm_status, but a rank that has ended counts only once a call has waited for it in vain. For programs
+ * whose ranks exit without freeing their communicators. */
+SENNIT_API sennit_status sennit_comm_call_status(sennit_comm comm);
 /* The ranks that sennit_comm_status blames, ascending. Stores up to `capacity` of them, and how many there are. */
 SENNIT_API sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacity, int* count);
 

@@ -47,7 +47,10 @@ constexpr Setting kTable[] = {kLogSetting,
                               kVerbsDevicesSetting,
                               kVerbsGidIndexSetting,
                               kVerbsTrafficClassSetting,
-                              kVerbsServiceLevelSetting};
+                              kVerbsServiceLevelSetting,
+                              kVerbsPartitionSetting,
+                              kVerbsTimeoutSetting,
+                              kVerbsRetriesSetting};
 
 // Never freed, since another thread may be reading one that is replaced.
 struct Preset {

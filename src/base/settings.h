@@ -85,6 +85,13 @@ inline constexpr Setting kVerbsTrafficClassSetting{"SENNIT_VERBS_TRAFFIC_CLASS",
                                                    "The traffic class of routed RDMA packets."};
 inline constexpr Setting kVerbsServiceLevelSetting{"SENNIT_VERBS_SERVICE_LEVEL", "level", "0",
                                                    "The service level of RDMA packets."};
+inline constexpr Setting kVerbsPartitionSetting{"SENNIT_VERBS_PKEY_INDEX", "index", "0",
+                                                "The entry of the port's table of partition keys to use."};
+inline constexpr Setting kVerbsTimeoutSetting{
+    "SENNIT_VERBS_TIMEOUT", "exponent", "20",
+    "An RDMA packet is sent again after 4.096 us times 2 to this power. 0 waits for ever."};
+inline constexpr Setting kVerbsRetriesSetting{"SENNIT_VERBS_RETRIES", "count", "7",
+                                              "How often that happens, at most 7, before the link fails."};
 
 std::span<const Setting> settings_table();
 

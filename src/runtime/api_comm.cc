@@ -32,14 +32,19 @@ std::shared_ptr<Communicator> to_be_freed(sennit_comm comm) {
   return forming != nullptr ? forming->release() : Communicator::from(comm);
 }
 
+bool is_forming(sennit_comm comm) {
+  Forming* forming = Forming::behind(comm);
+  return forming != nullptr && forming->is_in_progress();
+}
+
 // Throws what sennit_comm_status reports.
-void check_health(Communicator& comm) {
+void check_health(Communicator& comm, bool minds_any_death = true) {
   gpu::collect_failures(comm);
   if (const auto mismatch = comm.board.failed() ? std::nullopt : find_mismatch_in_latest_call(comm)) {
     comm.board.publish_failure(*mismatch);
   }
   comm.throw_if_failed();
-  if (const auto death = find_death(comm)) throw Error(*death);
+  if (const auto death = minds_any_death ? find_death(comm) : std::nullopt) throw Error(*death);
   if (const auto skipped = find_unmatched_leaver(comm))
     throw Error(SENNIT_ERROR_REMOTE, skipped->what(), skipped->culprits());
 }
@@ -61,8 +66,7 @@ sennit_status sennit_comm_attach_cuda(sennit_comm comm, int device) {
 }
 
 sennit_status sennit_comm_query(sennit_comm comm) {
-  if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->is_in_progress())
-    return SENNIT_IN_PROGRESS;
+  if (is_forming(comm)) return SENNIT_IN_PROGRESS;
   bool is_idle = false;
   const sennit_status status = guarded(__func__, [&] {
     const Entered entered(comm);
@@ -130,9 +134,13 @@ sennit_status sennit_comm_parent_rank(sennit_comm comm, int rank, int* parent_ra
 }
 
 sennit_status sennit_comm_status(sennit_comm comm) {
-  if (Forming* forming = Forming::behind(comm); forming != nullptr && forming->is_in_progress())
-    return SENNIT_IN_PROGRESS;
+  if (is_forming(comm)) return SENNIT_IN_PROGRESS;
   return guarded(__func__, [&] { check_health(*Communicator::from(comm)); });
+}
+
+sennit_status sennit_comm_call_status(sennit_comm comm) {
+  if (is_forming(comm)) return SENNIT_IN_PROGRESS;
+  return guarded(__func__, [&] { check_health(*Communicator::from(comm), false); });
 }
 
 sennit_status sennit_comm_get_culprits(sennit_comm comm, int* ranks, int capacity, int* count) {

@@ -22,6 +22,7 @@ TEST(NcclVariables, AreReadInTheirOwnSyntax) {
       {{{"NCCL_IB_HCA", "=mlx5_0:1,mlx5_1::2"}}, {{"SENNIT_VERBS_DEVICES", "=mlx5_0:1,mlx5_1:*"}}},
       {{{"NCCL_IB_HCA", "^mlx5_1:2"}}, {{"SENNIT_VERBS_DEVICES", "^=mlx5_1*:2"}}},
       {{{"NCCL_IB_GID_INDEX", "-1"}, {"NCCL_IB_TC", "0x6a"}}, {{"SENNIT_VERBS_TRAFFIC_CLASS", "106"}}},
+      {{{"NCCL_IB_RETRY_CNT", "13"}}, {{"SENNIT_VERBS_RETRIES", "7"}}},
       {{{"NCCL_IB_DISABLE", "1"}}, {{"SENNIT_TRANSPORTS", "nccl_net,tcp"}}},
       {{{"NCCL_IB_DISABLE", "1"}, {"NCCL_NET", "Socket"}}, {{"SENNIT_TRANSPORTS", "tcp"}}},
       {{{"NCCL_NET", "AWS Libfabric"}}, {{"SENNIT_TRANSPORTS", "nccl_net"}}},
@@ -42,7 +43,7 @@ TEST(NcclVariables, ThatHaveNoCounterpartAreIgnoredByName) {
                         {"NCCL_PROTO", "LL128"},
                         {"NCCL_IB_SL", "99"},
                         {"NCCL_P2P_LEVEL", "PIX"},
-                        {"NCCL_IB_TIMEOUT", "22"},
+                        {"NCCL_BUFFSIZE", "22"},
                         {"NCCL_COMM_BLOCKING", "x"}};
   EXPECT_THAT(translate(given).settings, testing::IsEmpty());
   EXPECT_EQ(translate(given).ignored.size(), given.size());
@@ -81,21 +82,36 @@ TEST(NcclVariables, ComeFromAFileTooAndTheLogNamesThoseIgnored) {
   EXPECT_THAT(log.text(), testing::MatchesRegex("[^\n]*ignored[^\n]*: NCCL_BUFFSIZE, NCCL_NTHREADS\n"));
 }
 
-TEST(NcclVariables, ChooseInterfacesBetweenMachines) {
-  run(2, [](Rank& rank) {
+// Each of two ranks is a machine, and `words` are in its log.
+void expect_between_machines(const char* words, Variables variables) {
+  variables.insert({{"NCCL_SOCKET_IFNAME", "=lo"}, {"NCCL_SOCKET_FAMILY", "AF_INET"}, {"NCCL_DEBUG", "INFO"}});
+  const auto body = [&](Rank& rank) {
     setenv("NCCL_HOSTID", rank.index == 0 ? "left" : "right", 1);
-    setenv("NCCL_SOCKET_IFNAME", "=lo", 1);
-    setenv("NCCL_SOCKET_FAMILY", "AF_INET", 1);
-    setenv("NCCL_NET", "Socket", 1);
-    setenv("NCCL_DEBUG", "INFO", 1);
     const std::string log = test::capture_log([&] {
       Communicator* comm = join(rank);
       EXPECT_EQ(sum_over(comm, rank.index + 1), 3);
       ASSERT_NCCL(ncclCommAbort(comm));
     });
-    EXPECT_THAT(log, HasSubstr("by tcp (lo to 127.0.0.1"));
-  });
+    EXPECT_THAT(log, HasSubstr(words));
+  };
+  run(2, body, variables);
 }
+
+TEST(NcclVariables, ChooseInterfacesBetweenMachines) {
+  expect_between_machines("by tcp (lo to 127.0.0.1", {{"NCCL_NET", "Socket"}});
+}
+
+#ifdef VERBS_STAND_IN
+TEST(NcclVariables, ReachTheQueuePairs) {
+  expect_between_machines("by verbs", {{"SENNIT_TRANSPORTS", VERBS_STAND_IN},
+                                       {"HOSTILE_VERBS", "tuned"},
+                                       {"NCCL_IB_HCA", "^=absent:2"},
+                                       {"NCCL_IB_PKEY", "1"},
+                                       {"NCCL_IB_SL", "3"},
+                                       {"NCCL_IB_TIMEOUT", "22"},
+                                       {"NCCL_IB_RETRY_CNT", "5"}});
+}
+#endif
 
 }  // namespace
 }  // namespace sennit::nccl

@@ -1,4 +1,8 @@
 // Dead and absent ranks, asynchronous errors, and the ways out.
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <thread>
 
 #include "nccl/rig.h"
@@ -67,6 +71,24 @@ TEST(NcclFailure, AnIdleRanksAbortDoesNotFailThoseThatAreStillReceiving) {
     ASSERT_NCCL(settled(comm));
     ASSERT_NCCL(ncclCommAbort(comm));
     rank.post();
+  });
+}
+
+TEST(NcclFailure, ARankThatExitsWithoutADestroyIsMissedOnlyByACallThatNeedsIt) {
+  run(2, [](Rank& rank) {
+    Communicator* comm = join(rank);
+    const Buffer data({rank.index == 0 ? 42 : 0});
+    pollfd first_has_ended{static_cast<int>(syscall(SYS_pidfd_open, rank.all_gather(getpid())[0], 0)), POLLIN, 0};
+    rank.barrier();
+    if (rank.index == 1) test::wait_until([&] { return poll(&first_has_ended, 1, 0) == 1; });
+    ASSERT_NCCL(settled(comm));
+    ASSERT_NCCL(ncclBcast(data, 1, kInt, 0, comm, nullptr));
+    EXPECT_EQ(data.read(), Ints{42});
+    if (rank.index == 0) return;
+    ASSERT_NCCL(settled(comm));
+    sum_over(comm, 1);
+    EXPECT_REFUSED(settled(comm), kRemoteError, "rank 0");
+    ASSERT_NCCL(ncclCommAbort(comm));
   });
 }
 

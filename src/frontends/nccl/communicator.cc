@@ -35,7 +35,7 @@ Communicator::Share look_up_handle(Communicator* handle, bool takes) {
 
 // The last call's kernel may well be a moment from its end.
 bool falls_idle(sennit_comm comm) {
-  for (int tries = 0; tries < 100 && sennit_comm_status(comm) == SENNIT_SUCCESS; ++tries) {
+  for (int tries = 0; tries < 100 && sennit_comm_call_status(comm) == SENNIT_SUCCESS; ++tries) {
     if (const sennit_status status = sennit_comm_query(comm); status != SENNIT_IN_PROGRESS)
       return status == SENNIT_SUCCESS;
     std::this_thread::sleep_for(1ms);
@@ -121,7 +121,8 @@ Result Communicator::state() {
   if (ended_ != issued_) return kInProgress;
   if (failure_) throw Failure(*failure_);
   if (!is_formed_) return kInProgress;
-  if (phase != Phase::kRevoked && !is_released_) check(sennit_comm_status(inner_));
+  // PyTorch ends the process on any error here, and a rank that is done may well exit without a destroy.
+  if (phase != Phase::kRevoked && !is_released_) check(sennit_comm_call_status(inner_));
   return kSuccess;
 }
 

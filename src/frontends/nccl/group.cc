@@ -115,7 +115,16 @@ void Group::clear() {
   refusal_.reset();
   calls_.clear();
   discard_jobs(std::exchange(jobs_, {}));
-  for (const auto& action : std::exchange(afterwards_, {})) action();
+  // All must run: the caller has no handle left to a communicator that one was to free.
+  std::optional<Failure> first;
+  for (const auto& action : std::exchange(afterwards_, {})) {
+    try {
+      action();
+    } catch (...) {
+      if (!first) first = current_failure();
+    }
+  }
+  if (first) throw Failure(std::move(*first));
 }
 
 }  // namespace sennit::nccl

@@ -42,6 +42,9 @@ Text up_to(const std::string& text) {
   return *number < 0 ? "" : std::to_string(*number);
 }
 
+// Scripts often ask for more than the 7 that the field holds.
+Text retries(const std::string& text) { return number_in(text) > 7 ? "7" : up_to<7>(text); }
+
 Text negated(const std::string& text) {
   const auto number = number_in(text);
   return number ? Text(*number == 0 ? "" : "0") : std::nullopt;
@@ -140,6 +143,9 @@ constexpr Rule kRules[] = {{"NCCL_DEBUG", "SENNIT_LOG", log_level},
                            {"NCCL_IB_GID_INDEX", "SENNIT_VERBS_GID_INDEX", up_to<255>},
                            {"NCCL_IB_TC", "SENNIT_VERBS_TRAFFIC_CLASS", up_to<255>},
                            {"NCCL_IB_SL", "SENNIT_VERBS_SERVICE_LEVEL", up_to<15>},
+                           {"NCCL_IB_PKEY", "SENNIT_VERBS_PKEY_INDEX", up_to<65535>},
+                           {"NCCL_IB_TIMEOUT", "SENNIT_VERBS_TIMEOUT", up_to<31>},
+                           {"NCCL_IB_RETRY_CNT", "SENNIT_VERBS_RETRIES", retries},
                            {"NCCL_NET_GDR_LEVEL", "SENNIT_GPU_DIRECT", gpu_direct},
                            {"NCCL_P2P_DISABLE", "SENNIT_CUDA_P2P", negated},
                            {"NCCL_P2P_LEVEL", "SENNIT_CUDA_P2P", p2p_level},

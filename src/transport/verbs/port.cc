@@ -73,7 +73,10 @@ std::string add_ports(ibv_device* device, const NameFilter& filter, std::vector<
               {},
               {},
               static_cast<uint8_t>(read_number(kVerbsServiceLevelSetting, 0, 15)),
-              static_cast<uint8_t>(read_number(kVerbsTrafficClassSetting, 0, 255))};
+              static_cast<uint8_t>(read_number(kVerbsTrafficClassSetting, 0, 255)),
+              static_cast<uint16_t>(read_number(kVerbsPartitionSetting, 0, 65535)),
+              static_cast<uint8_t>(read_number(kVerbsTimeoutSetting, 0, 31)),
+              static_cast<uint8_t>(read_number(kVerbsRetriesSetting, 0, 7))};
     refusal = "its port is not active";
     if (ibv_query_port(adapter->context, port.number, &port.attributes) != 0 ||
         port.attributes.state != IBV_PORT_ACTIVE) {

@@ -65,6 +65,9 @@ struct Port {
   ibv_gid_entry gid;
   uint8_t service_level;
   uint8_t traffic_class;
+  uint16_t pkey_index;
+  uint8_t ack_timeout;
+  uint8_t retries;
 };
 
 }  // namespace sennit::verbs

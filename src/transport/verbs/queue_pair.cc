@@ -8,8 +8,8 @@
 namespace sennit::verbs {
 namespace {
 
-// 4.096 us times 2 to this power for each of 8 tries: about half a minute in all.
-constexpr uint8_t kAckTimeout = 20, kRetries = 7;
+// 7 means for ever, and credits see to it that a receive is always posted.
+constexpr uint8_t kNotReadyRetries = 6;
 constexpr uint8_t kNotReadyTimer = 12;  // 0.64 ms
 
 }  // namespace
@@ -27,6 +27,7 @@ QueuePair::QueuePair(const Port& port, ibv_cq* completions, ibv_qp_cap wanted)
   ibv_qp_attr initial{};
   initial.qp_state = IBV_QPS_INIT;
   initial.port_num = port.number;
+  initial.pkey_index = port.pkey_index;
   initial.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
   modify(initial, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "initialise a queue pair");
 }
@@ -70,9 +71,9 @@ void QueuePair::connect(const QueuePairAddress& peer) {
 
   ibv_qp_attr sending{};
   sending.qp_state = IBV_QPS_RTS;
-  sending.timeout = kAckTimeout;
-  sending.retry_cnt = kRetries;
-  sending.rnr_retry = kRetries - 1;  // 7 means for ever, and credits see to it that a receive is always posted
+  sending.timeout = port_.ack_timeout;
+  sending.retry_cnt = port_.retries;
+  sending.rnr_retry = kNotReadyRetries;
   sending.sq_psn = first_packet_;
   sending.max_rd_atomic = 1;
   modify(sending,

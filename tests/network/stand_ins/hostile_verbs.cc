@@ -4,6 +4,7 @@
 //   breaks      the ports go down after some MiB
 //   no_peermem  GPU memory registers only as a dma-buf
 //   lossy       writes to GPU memory vanish
+//   tuned       the fabric wants the settings that is_tuned() lists
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
 #include <sys/resource.h>
@@ -36,6 +37,11 @@ void demand(bool holds, const char* rule) {
   if (holds) return;
   fprintf(stderr, "hostile verbs: %s\n", rule);
   abort();
+}
+
+bool is_tuned(const ibv_qp_attr& to) {
+  if (to.qp_state == IBV_QPS_INIT) return to.pkey_index == 1;
+  return to.qp_state == IBV_QPS_RTR ? to.ah_attr.sl == 3 : to.timeout == 22 && to.retry_cnt == 5;
 }
 
 struct Region : ibv_mr {
@@ -342,6 +348,7 @@ int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* to, int) {
   auto& pair = *static_cast<Pair*>(handle);
   static unsigned attempts = 0;
   demand(to->qp_state == pair.state + 1, "a queue pair skipped a state");
+  demand(!quirk("tuned") || is_tuned(*to), "a setting was not applied");
   if (to->qp_state == IBV_QPS_RTR) {
     if (++attempts % 2 == 1) return ETIMEDOUT;
     const ibv_ah_attr& route = to->ah_attr;
