@@ -82,8 +82,8 @@ TEST(NcclVariables, ComeFromAFileTooAndTheLogNamesThoseIgnored) {
   EXPECT_THAT(log.text(), testing::MatchesRegex("[^\n]*ignored[^\n]*: NCCL_BUFFSIZE, NCCL_NTHREADS\n"));
 }
 
-// Each of two ranks is a machine, and `words` are in its log.
-void expect_between_machines(const char* words, Variables variables) {
+// Each of two ranks is a machine, and its log holds `pattern`.
+void expect_between_machines(const char* pattern, Variables variables) {
   variables.insert({{"NCCL_SOCKET_IFNAME", "=lo"}, {"NCCL_SOCKET_FAMILY", "AF_INET"}, {"NCCL_DEBUG", "INFO"}});
   const auto body = [&](Rank& rank) {
     setenv("NCCL_HOSTID", rank.index == 0 ? "left" : "right", 1);
@@ -92,24 +92,24 @@ void expect_between_machines(const char* words, Variables variables) {
       EXPECT_EQ(sum_over(comm, rank.index + 1), 3);
       ASSERT_NCCL(ncclCommAbort(comm));
     });
-    EXPECT_THAT(log, HasSubstr(words));
+    EXPECT_THAT(log, testing::ContainsRegex(pattern));
   };
   run(2, body, variables);
 }
 
 TEST(NcclVariables, ChooseInterfacesBetweenMachines) {
-  expect_between_machines("by tcp (lo to 127.0.0.1", {{"NCCL_NET", "Socket"}});
+  expect_between_machines(R"(by tcp \([^()]*to 127.0.0.1\))", {{"NCCL_NET", "Socket"}});
 }
 
 #ifdef VERBS_STAND_IN
 TEST(NcclVariables, ReachTheQueuePairs) {
-  expect_between_machines("by verbs", {{"SENNIT_TRANSPORTS", VERBS_STAND_IN},
-                                       {"HOSTILE_VERBS", "tuned"},
-                                       {"NCCL_IB_HCA", "^=absent:2"},
-                                       {"NCCL_IB_PKEY", "1"},
-                                       {"NCCL_IB_SL", "3"},
-                                       {"NCCL_IB_TIMEOUT", "22"},
-                                       {"NCCL_IB_RETRY_CNT", "5"}});
+  expect_between_machines(R"(by hostile \(hostile1:2 to hostile1:2\))", {{"SENNIT_TRANSPORTS", VERBS_STAND_IN},
+                                                                         {"HOSTILE_VERBS", "tuned"},
+                                                                         {"NCCL_IB_HCA", "^=hostile0:2"},
+                                                                         {"NCCL_IB_PKEY", "1"},
+                                                                         {"NCCL_IB_SL", "3"},
+                                                                         {"NCCL_IB_TIMEOUT", "22"},
+                                                                         {"NCCL_IB_RETRY_CNT", "5"}});
 }
 #endif
 

@@ -127,7 +127,8 @@ TEST(NcclFailure, WithoutADriverInitIsACudaError) {
       [](Rank& rank) {
         Communicator* comm = nullptr;
         void* memory = nullptr;
-        EXPECT_REFUSED(ncclCommInitRank(&comm, 1, shared_id(rank), 0), kCudaError, "no GPU");
+        EXPECT_REFUSED(ncclCommInitRank(&comm, 1, shared_id(rank), 0), kCudaError,
+                       "ncclCommInitRank: CUDA finds no GPU");
         EXPECT_REFUSED(ncclMemAlloc(&memory, 8), kCudaError, "no GPU");
       },
       {{"GPUSIM_DRIVER", "none"}});

@@ -14,7 +14,7 @@ namespace {
 int current_device() {
   int device = 0;
   const sennit_status status = sennit_cuda_current_device(&device);
-  if (status != SENNIT_SUCCESS) fail(kCudaError, sennit_last_error());
+  if (status != SENNIT_SUCCESS) fail(kCudaError, failure_of(status).text);
   return device;
 }
 

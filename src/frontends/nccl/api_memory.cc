@@ -16,7 +16,7 @@ Result deregister(const char* function, Communicator* comm, const void* handle) 
 Result ncclMemAlloc(void** pointer, size_t bytes) {
   return guarded(__func__, [&] {
     const sennit_status status = sennit_cuda_mem_alloc(pointer, bytes);
-    if (status == SENNIT_ERROR_UNSUPPORTED) fail(kCudaError, sennit_last_error());
+    if (status == SENNIT_ERROR_UNSUPPORTED) fail(kCudaError, failure_of(status).text);
     check(status);
   });
 }

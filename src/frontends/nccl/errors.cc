@@ -37,7 +37,14 @@ Result result_of(sennit_status status) {
 
 }  // namespace
 
-Failure failure_of(sennit_status status) { return {result_of(status), sennit_last_error()}; }
+// Without the name of Sennit's function, which the program never called.
+Failure failure_of(sennit_status status) {
+  std::string text = sennit_last_error();
+  if (const size_t colon = text.find(": "); text.starts_with("sennit_") && colon != std::string::npos) {
+    text.erase(0, colon + 2);
+  }
+  return {result_of(status), std::move(text)};
+}
 
 Failure current_failure() noexcept {
   try {

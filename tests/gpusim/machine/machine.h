@@ -23,6 +23,7 @@ struct Region {
   bool has_atomics = true;     // read-modify-write works from this device
   // Keeps `bytes` mapped. A kernel must not use the region once `freed` is set.
   std::shared_ptr<const std::atomic<bool>> freed;
+  bool is_on_host = false;  // atomics work there at least among the threads of one device
 };
 
 class AddressSpace {

@@ -190,6 +190,7 @@ std::optional<Region> DeviceView::find(uint64_t address, std::string& why_not) c
       .is_local = is_local,
       .has_atomics = is_local || allocation->kind == Allocation::kManaged,
       .freed = {allocation, &allocation->freed},
+      .is_on_host = allocation->is_host(),
   };
 }
 

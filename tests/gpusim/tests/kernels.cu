@@ -34,6 +34,7 @@ __global__ void raise(int* flag) { store_flag(flag, 1, Ordering::kSystem); }
 __global__ void copy(int* to, const int* from) { to[threadIdx.x] = from[threadIdx.x]; }
 __global__ void copy_wide(int4* to, const int4* from) { *to = *from; }
 __global__ void increment(int* word) { atomicAdd_system(word, 1); }
+__global__ void tally(int* word) { atomicAdd(word, 1); }
 __global__ void accumulate() { total += step; }
 
 __global__ void architecture(int* word) {
@@ -84,7 +85,7 @@ void load(Kernels*... kernels) {
 }  // namespace
 
 void load_kernels() {
-  load(append, await, raise, copy, copy_wide, increment, accumulate, architecture, send, receive, reverse, meet);
+  load(append, await, raise, copy, copy_wide, increment, tally, accumulate, architecture, send, receive, reverse, meet);
 }
 
 void append_digit(int* word, int digit, cudaStream_t stream) { append<<<1, 1, 0, stream>>>(word, digit); }
@@ -95,6 +96,7 @@ void copy_words(int* to, const int* from, int count) { copy<<<1, count>>>(to, fr
 void copy_vector(void* to, const void* from) {
   copy_wide<<<1, 1>>>(static_cast<int4*>(to), static_cast<const int4*>(from));
 }
+void count_threads(int* word) { tally<<<2, 64>>>(word); }
 void add_atomically(int* word) { increment<<<1, 1>>>(word); }
 void store_architecture(int* word) { architecture<<<1, 1>>>(word); }
 

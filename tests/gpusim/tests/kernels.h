@@ -19,6 +19,8 @@ void copy_words(int* to, const int* from, int count);
 // One 128-bit load and store.
 void copy_vector(void* to, const void* from);
 void add_atomically(int* word);
+// Each thread of two blocks of 64 adds 1, at device scope.
+void count_threads(int* word);
 void store_architecture(int* word);
 
 // Adds `step_symbol` to `total_symbol`, two device variables that start as 5 and 0.

@@ -221,6 +221,15 @@ TEST(SimulatedPeers, AreAsHostileAsTheSettingSays) {
   }
 }
 
+TEST(SimulatedPeers, OneGpusThreadsMayCountInHostMemory) {
+  simulate([] {
+    int* word = pinned_word();
+    count_threads(word);
+    EXPECT_OK(cudaDeviceSynchronize());
+    EXPECT_EQ(*word, 128);
+  });
+}
+
 TEST(SimulatedPeers, AndTheHostHaveNoAtomics) {
   for (const bool is_host : {false, true}) {
     simulate([&] {

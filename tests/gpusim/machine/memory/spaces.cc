@@ -255,7 +255,9 @@ void read_modify_write(Warp& warp, Access& access, unsigned element_bytes, Seman
   release(warp, access.lanes, semantics);
   bool from_sibling = false;
   for_routes(warp, access, true, [&](const Route& part) {
-    if (part.space == Space::kLocal || (part.region != nullptr && !part.region->has_atomics)) {
+    const bool is_possible = part.region == nullptr || part.region->has_atomics ||
+                             (part.region->is_on_host && semantics.scope != Scope::kSystem);
+    if (part.space == Space::kLocal || !is_possible) {
       throw Violation{Fault::kIllegalInstruction, first_lane(part.lanes),
                       "this GPU has no atomic operations on that memory. Use loads and stores."};
     }
