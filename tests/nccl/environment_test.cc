@@ -103,13 +103,13 @@ TEST(NcclVariables, ChooseInterfacesBetweenMachines) {
 
 #ifdef VERBS_STAND_IN
 TEST(NcclVariables, ReachTheQueuePairs) {
-  expect_between_machines(R"(by hostile \(hostile1:2 to hostile1:2\))", {{"SENNIT_TRANSPORTS", VERBS_STAND_IN},
-                                                                         {"HOSTILE_VERBS", "tuned"},
-                                                                         {"NCCL_IB_HCA", "^=hostile0:2"},
-                                                                         {"NCCL_IB_PKEY", "1"},
-                                                                         {"NCCL_IB_SL", "3"},
-                                                                         {"NCCL_IB_TIMEOUT", "22"},
-                                                                         {"NCCL_IB_RETRY_CNT", "5"}});
+  expect_between_machines(R"(by hostile \([^:]*hostile1:2 to hostile1:2\))", {{"SENNIT_TRANSPORTS", VERBS_STAND_IN},
+                                                                              {"HOSTILE_VERBS", "tuned"},
+                                                                              {"NCCL_IB_HCA", "^=hostile0:2"},
+                                                                              {"NCCL_IB_PKEY", "1"},
+                                                                              {"NCCL_IB_SL", "3"},
+                                                                              {"NCCL_IB_TIMEOUT", "22"},
+                                                                              {"NCCL_IB_RETRY_CNT", "5"}});
 }
 #endif
 

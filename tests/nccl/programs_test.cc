@@ -113,9 +113,9 @@ TEST(NcclPrograms, EachRankOfOneThreadsMakingCapturesOnAThreadOfItsOwn) {
   });
 }
 
-// Its result is undefined, but sendrecv_perf times it.
+// Its result is undefined, but sendrecv_perf and alltoallv_perf time it.
 TEST(NcclPrograms, AReceiveIntoTheBufferThatIsBeingSentIsAccepted) {
-  run(1, [](Rank& rank) {
+  const auto body = [](Rank& rank) {
     const std::vector<Gpu> gpus = set_up_gpus(rank);
     for (const bool is_in_place : {true, false}) {
       ncclGroupStart();
@@ -128,7 +128,8 @@ TEST(NcclPrograms, AReceiveIntoTheBufferThatIsBeingSentIsAccepted) {
     }
     expect_outputs(gpus, {2, 1});
     tear_down_gpus(gpus);
-  });
+  };
+  run(1, body, {{"GPUSIM_MEMORY", "strong"}});  // the weak model may report the race
 }
 
 }  // namespace
