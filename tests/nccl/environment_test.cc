@@ -82,6 +82,18 @@ TEST(NcclVariables, ComeFromAFileTooAndTheLogNamesThoseIgnored) {
   EXPECT_THAT(log.text(), testing::MatchesRegex("[^\n]*ignored[^\n]*: NCCL_BUFFSIZE, NCCL_NTHREADS\n"));
 }
 
+TEST(NcclVariables, ThatAreIgnoredAreNamedAlsoWhenRankZeroIsMadeLast) {
+  const auto body = [](Rank& rank) {
+    const UniqueId id = shared_id(rank);
+    Communicator* comms[2];
+    ncclGroupStart();
+    for (const int own : {1, 0}) ncclCommInitRank(&comms[own], 2, id, own);
+    ASSERT_NCCL(ncclGroupEnd());
+    for (Communicator* comm : comms) ASSERT_NCCL(ncclCommDestroy(comm));
+  };
+  EXPECT_THAT(test::capture_log([&] { run(1, body, {{"NCCL_NTHREADS", "64"}}); }), HasSubstr("NCCL_NTHREADS"));
+}
+
 // Each of two ranks is a machine, and its log holds `pattern`.
 void expect_between_machines(const char* pattern, Variables variables) {
   variables.insert({{"NCCL_SOCKET_IFNAME", "=lo"}, {"NCCL_SOCKET_FAMILY", "AF_INET"}, {"NCCL_DEBUG", "INFO"}});

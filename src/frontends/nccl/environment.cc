@@ -55,9 +55,11 @@ void adopt_log_variables() {
 }
 
 void announce_environment(int rank) {
-  static std::atomic<bool> has_announced{false};
+  static std::atomic<bool> has_announced{false}, has_announced_as_rank_0{false};
   const Translation& translation = adopt_environment();
-  if (has_announced.exchange(true)) return;
+  // Rank 0 says more than others, and need not be the first of its process.
+  const bool is_first = !has_announced.exchange(true);
+  if (rank == 0 ? has_announced_as_rank_0.exchange(true) : !is_first) return;
   const auto dotted = [](int code) {
     return text_of(code / 10000) + "." + text_of(code / 100 % 100) + "." + text_of(code % 100);
   };

@@ -9,7 +9,8 @@ namespace sennit::nccl {
 const Translation& adopt_environment();
 // Reads those of the log again.
 void adopt_log_variables();
-// Once in a process: prints the version if asked to, and logs what is ignored. Only a rank 0 does so unasked.
+// Logs what the variables came to, for a process's first rank and its first rank 0. Only the latter prints the version,
+// if asked to, and warns of what is ignored.
 void announce_environment(int rank);
 
 }  // namespace sennit::nccl

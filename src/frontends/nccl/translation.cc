@@ -173,7 +173,7 @@ Translation translate(const Variables& variables) {
     result.prints_version = log_level(debug->second) && lower(debug->second) != "none";
   }
   if (const auto given = variables.find("NCCL_COMM_BLOCKING"); given != variables.end()) {
-    if (const auto number = number_in(given->second); number == 0 || number == 1) {
+    if (const auto number = number_in(given->second); number >= 0 && number <= 1) {
       result.blocking = number == 1;
       unused.erase(given->first);
     }
