@@ -23,9 +23,19 @@ inline bool overlap(const void* a, size_t a_bytes, const void* b, size_t b_bytes
   return first < second + b_bytes && second < first + a_bytes;
 }
 
+// Saturates, so that an absurd size fails as too large instead of wrapping around to a small one.
+inline size_t times(size_t bytes, size_t count) {
+  size_t product = 0;
+  return __builtin_mul_overflow(bytes, count, &product) ? SIZE_MAX : product;
+}
+
 using Scratch = std::unique_ptr<std::byte[]>;
 
-// Uninitialised; null if there is no memory.
-inline Scratch allocate_scratch(size_t bytes) { return Scratch(new (std::nothrow) std::byte[bytes]); }
+// Uninitialised. Throws std::bad_alloc, also under a sanitizer, whose throwing `new` would end the process.
+inline Scratch allocate_scratch(size_t bytes) {
+  Scratch scratch(new (std::nothrow) std::byte[bytes]);
+  if (!scratch) throw std::bad_alloc();
+  return scratch;
+}
 
 }  // namespace sennit::mpi

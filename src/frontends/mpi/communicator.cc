@@ -3,6 +3,8 @@
 #include <climits>
 #include <thread>
 
+#include "invitation.h"
+
 namespace sennit::mpi {
 namespace {
 
@@ -57,23 +59,76 @@ void log_fallback(const std::string& name, sennit_status status) {
   sennit_log(logged.exchange(true) ? SENNIT_LOG_INFO : first_level, text.c_str());
 }
 
+// Ranks in one MPI_COMM_WORLD all say yes; where worlds were merged, all say no.
+bool lies_in_world(MPI_Comm comm) {
+  MPI_Group members = MPI_GROUP_NULL, world = MPI_GROUP_NULL, strangers = MPI_GROUP_NULL;
+  int count = 0;
+  PMPI_Comm_group(comm, &members);
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  PMPI_Group_difference(members, world, &strangers);
+  PMPI_Group_size(strangers, &count);
+  for (MPI_Group* group : {&members, &world, &strangers}) {
+    if (*group != MPI_GROUP_EMPTY) PMPI_Group_free(group);
+  }
+  return count == 0;
+}
+
+sennit_config config_for(const std::string& name) {
+  sennit_config config = sennit_default_config();
+  config.name = name.c_str();
+  config.timeout_seconds = -1;  // an MPI rank may keep the others waiting for hours
+  config.idle = [](void*) { return keep_mpi_moving() ? 1 : 0; };
+  return config;
+}
+
+std::atomic<bool> world_is_served = false;
+
 }  // namespace
+
+// The first job of a communicator whose first call is non-blocking.
+class Communicator::Start final : public Job {
+ public:
+  explicit Start(Communicator& comm)
+      : Job(false), comm_(comm), name_(name_of(comm.handle())), invitation_(comm.handle(), comm.rank_) {}
+
+  Invitation& invitation() { return invitation_; }
+
+  void run() override {
+    const sennit_config config = config_for(name_);
+    const sennit_unique_id* id = invitation_.await();
+    if (id == nullptr) return fail("rank 0 could not make an id. See its log.");
+    // A communicator from an id holds a descriptor, and one that is split from it does not.
+    sennit_comm first = nullptr, lasting = nullptr;
+    if (sennit_comm_init_rank(&first, comm_.size_, *id, comm_.rank_, &config) != SENNIT_SUCCESS ||
+        sennit_comm_split(first, 0, 0, &lasting, &config) != SENNIT_SUCCESS) {
+      fail(sennit_last_error());
+    }
+    sennit_comm_destroy(first);
+    comm_.sennit_ = lasting;
+    if (comm_.abandoned_ && lasting != nullptr) sennit_comm_interrupt(lasting);
+  }
+
+ private:
+  void fail(const std::string& cause) {
+    comm_.failed_start_ = {SENNIT_ERROR_SYSTEM, "could not start on \"" + name_ + "\": " + cause};
+  }
+
+  Communicator& comm_;
+  std::string name_;
+  Invitation invitation_;
+};
 
 Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
   PMPI_Comm_rank(handle, &rank_);
   PMPI_Comm_size(handle, &size_);
 }
 
-bool Communicator::connect() {
-  if (left_to_mpi_) return false;
-  const std::string name = name_of(handle_);
-  sennit_config config = sennit_default_config();
-  config.name = name.c_str();
-  config.timeout_seconds = -1;  // an MPI rank may keep the others waiting for hours
-  config.idle = keep_mpi_moving;
-  config.idle_user_data = this;
+Communicator::~Communicator() { sennit_comm_destroy(sennit_); }
 
-  Bootstrap bootstrap(handle_);
+bool Communicator::connect() {
+  const std::string name = name_of(handle());
+  const sennit_config config = config_for(name);
+  Bootstrap bootstrap(handle());
   sennit_comm comm = nullptr;
   const sennit_status status =
       sennit_comm_init_all_gather(&comm, size_, rank_, Bootstrap::all_gather, &bootstrap, &config);
@@ -81,35 +136,60 @@ bool Communicator::connect() {
   const bool knows_cause = status != SENNIT_SUCCESS && !bootstrap.cut_short();
   if (knows_cause && (status != SENNIT_ERROR_UNSUPPORTED || rank_ == 0)) log_fallback(name, status);
 
-  if (bootstrap.all_succeeded(status == SENNIT_SUCCESS)) {
-    sennit_ = comm;
-    return true;
+  if (!bootstrap.all_succeeded(status == SENNIT_SUCCESS)) {
+    sennit_comm_destroy(comm);
+    state_ = State::kLeftToMpi;
+    return false;
   }
-  sennit_comm_destroy(comm);
-  left_to_mpi_ = true;
-  return false;
+  sennit_ = comm;
+  state_ = State::kServed;
+  return true;
 }
 
-// A peer may be blocked on one of this rank's pending sends, which move only inside MPI calls. A probe drives them only
-// if it finds nothing, so it looks where programs seldom send, and moves on from a tag that is in use.
-int Communicator::keep_mpi_moving(void* self) {
-  constexpr int kPortableTags = 32768;
-  int& tag = static_cast<Communicator*>(self)->unused_tag_;
-  int found = 0;
-  PMPI_Iprobe(0, tag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
-  if (found != 0) tag = (tag + 1) % kPortableTags;
-  return 1;
+void Communicator::connect_world() { world_is_served = ready(); }
+
+bool Communicator::become_ready() {
+  if (state_ == State::kLeftToMpi || (state_ == State::kNew && !connect())) return false;
+  while (!queue_.is_empty()) {
+    tend_start();
+    queue_.help();
+  }
+  at_hand_ = sennit_;
+  return true;
 }
+
+// A start in the background cannot fall back to MPI, so it is tried only where settings and routes are known to work.
+bool Communicator::ready_to_queue() {
+  if (state_ != State::kNew) return state_ == State::kServed;
+  if (size_ == 1) return connect();
+  if (!world_is_served || !lies_in_world(handle())) return false;
+  start_ = std::make_unique<Start>(*this);
+  enqueue(*start_);
+  queue_.hurry();
+  state_ = State::kServed;
+  return true;
+}
+
+void Communicator::enqueue(Job& job) {
+  at_hand_ = nullptr;
+  queue_.push(job);
+}
+
+bool Communicator::tend_start() { return start_ == nullptr || start_->invitation().test(); }
 
 int Communicator::abandon(int error) {
-  sennit_comm_interrupt(sennit_);
+  abandoned_ = true;
+  // No request may be left to keep this object for a start that is under way.
+  if (start_ != nullptr && !(start_->is_done() && tend_start())) for_ever_ = shared_from_this();
+  if (sennit_comm comm = sennit_) sennit_comm_interrupt(comm);
   return error;
 }
 
-int Communicator::abandon_for_memory(const char* call, size_t bytes) {
-  return abandon(raise_error(handle_, MPI_ERR_NO_MEM,
-                             std::string(call) + " in Sennit: no memory for a copy of " + std::to_string(bytes) +
-                                 " bytes. Pass contiguous, aligned buffers, or less data in one call."));
+Result Communicator::close() {
+  if (!queue_.is_empty()) return {};
+  at_hand_ = nullptr;
+  state_ = State::kLeftToMpi;
+  return Result::of(sennit_comm_destroy(sennit_.exchange(nullptr)));
 }
 
 }  // namespace sennit::mpi

@@ -29,10 +29,21 @@ int raise_error(MPI_Comm comm, int error_class, const std::string& text) {
   return code;
 }
 
-int raise_sennit_error(MPI_Comm comm, const char* call, sennit_status status) {
+int raise_sennit_error(MPI_Comm comm, const char* call, const Result& result) {
   // Counts, types, operations and roots were checked before the call: only a buffer can have been refused.
-  const int error_class = status == SENNIT_ERROR_INVALID_ARGUMENT ? MPI_ERR_BUFFER : MPI_ERR_OTHER;
-  return raise_error(comm, error_class, std::string(call) + " in Sennit: " + sennit_last_error());
+  const int error_class = result.status == SENNIT_ERROR_INVALID_ARGUMENT ? MPI_ERR_BUFFER : MPI_ERR_OTHER;
+  return raise_error(comm, error_class, std::string(call) + " in Sennit: " + result.text);
+}
+
+int raise_sennit_error(MPI_Comm comm, const char* call, sennit_status status) {
+  return raise_sennit_error(comm, call, Result::of(status));
+}
+
+int raise_no_memory(MPI_Comm comm, const char* call) {
+  return raise_error(comm, MPI_ERR_NO_MEM,
+                     std::string(call) +
+                         " in Sennit: no memory for a copy of the data. Pass contiguous, aligned host "
+                         "buffers, or less data in one call.");
 }
 
 }  // namespace sennit::mpi

@@ -115,13 +115,12 @@ bool is_in_order(MPI_Datatype type) {
 Layout measure(MPI_Datatype type) {
   MPI_Count bytes = 0;
   MPI_Aint lower_bound = 0;
-  MPI_Aint span = 0;
   Layout layout = {};
   PMPI_Type_size_x(type, &bytes);
   PMPI_Type_get_extent(type, &lower_bound, &layout.extent);
-  PMPI_Type_get_true_extent(type, &layout.first, &span);
+  PMPI_Type_get_true_extent(type, &layout.first, &layout.span);
   layout.bytes = static_cast<size_t>(bytes);
-  layout.in_order = bytes == 0 || (span == bytes && is_in_order(type));
+  layout.in_order = bytes == 0 || (layout.span == bytes && is_in_order(type));
   return layout;
 }
 

@@ -13,6 +13,7 @@ struct Layout {
   size_t bytes;     // of one element, without its gaps
   MPI_Aint extent;  // from one element to the next; may be negative
   MPI_Aint first;   // from the buffer's address to the first element's lowest byte
+  MPI_Aint span;    // from there to past its highest
   bool in_order;    // one element is one run of memory, in the order of its type map
 
   // Whether so many elements already look as they would packed.
@@ -27,7 +28,7 @@ int ask_mpi_for_layout(MPI_Datatype type, MPI_Comm comm, Layout& layout);
 inline int find_layout(MPI_Datatype type, MPI_Comm comm, Layout& layout) {
   const PredefinedType* predefined = predefined_types.find(type);
   if (predefined == nullptr) return ask_mpi_for_layout(type, comm, layout);
-  layout = {predefined->bytes, predefined->bytes, 0, true};
+  layout = {predefined->bytes, predefined->bytes, 0, predefined->bytes, true};
   return MPI_SUCCESS;
 }
 

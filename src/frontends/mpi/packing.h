@@ -6,7 +6,8 @@
 
 #include <cstddef>
 
-#include "communicator.h"
+#include "buffers.h"
+#include "layout.h"
 
 namespace sennit::mpi {
 
@@ -16,8 +17,24 @@ struct TypedBuffer {
   MPI_Datatype type;
 };
 
-// `bytes` is the buffer's size without gaps. Both are local, and return MPI_SUCCESS or an error that was raised.
-int pack(const TypedBuffer& from, void* to, size_t bytes, const Communicator& comm);
-int unpack(const void* from, size_t bytes, const TypedBuffer& to, const Communicator& comm);
+// These are local, and return MPI_SUCCESS or an error that was raised on `comm`. The typed buffer may be on a GPU.
+int pack(const TypedBuffer& from, const Layout& layout, void* to, MPI_Comm comm);
+int unpack(const void* from, const TypedBuffer& to, const Layout& layout, MPI_Comm comm);
+
+// A host copy of one or more elements on a GPU, gaps included, for MPI to work on.
+class Mirror {
+ public:
+  Mirror(const void* address, size_t count, const Layout& layout);
+
+  void* address() const { return displaced(copy_.get(), -lowest_); }
+  int load(MPI_Comm comm);
+  int store(MPI_Comm comm);
+
+ private:
+  MPI_Aint lowest_;
+  size_t bytes_;
+  void* gpu_;
+  Scratch copy_;
+};
 
 }  // namespace sennit::mpi

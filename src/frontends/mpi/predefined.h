@@ -16,6 +16,9 @@ struct PredefinedType {
   uint8_t parts;    // Sennit elements in one of MPI's: two for a complex number
   uint8_t element;  // their sennit_datatype
   uint8_t ops;      // a bit for each sennit_op that both MPI and Sennit define on it
+
+  bool reduces_with(sennit_op op) const { return (ops >> op & 1) != 0; }
+  size_t element_bytes() const { return parts == 1 ? bytes : bytes / 2; }
 };
 
 // A hash table, since handles are not constants in every MPI.

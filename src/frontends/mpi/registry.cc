@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "gpu.h"
 #include "predefined.h"
 
 namespace sennit::mpi {
@@ -18,7 +19,7 @@ class Registry {
   }
 
   Communicator* add(MPI_Comm handle) {
-    auto communicator = std::make_unique<Communicator>(handle);
+    auto communicator = std::make_shared<Communicator>(handle);
     const std::lock_guard lock(mutex_);
     return (live_[handle] = std::move(communicator)).get();
   }
@@ -26,7 +27,16 @@ class Registry {
   void remove(MPI_Comm handle) {
     const std::lock_guard lock(mutex_);
     handle_epoch.fetch_add(1, std::memory_order_relaxed);
-    if (const auto node = live_.extract(handle)) served_by_removed_ += node.mapped()->served();
+    if (const auto node = live_.extract(handle)) {
+      served_by_removed_ += node.mapped()->served();
+      node.mapped()->forget_handle();
+    }
+  }
+
+  std::shared_ptr<Communicator> find(MPI_Comm handle) {
+    const std::lock_guard lock(mutex_);
+    const auto found = live_.find(handle);
+    return found != live_.end() ? found->second : nullptr;
   }
 
   void remove_all() {
@@ -45,7 +55,7 @@ class Registry {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<MPI_Comm, std::unique_ptr<Communicator>> live_;
+  std::unordered_map<MPI_Comm, std::shared_ptr<Communicator>> live_;
   uint64_t served_by_removed_ = 0;
 };
 
@@ -95,6 +105,27 @@ int start_up() {
   return key;
 }
 
+// Sennit's goes first, while the handle can still take the error of ranks that made different calls.
+int free_with(int (*free_in_mpi)(MPI_Comm*), const char* call, MPI_Comm* comm) {
+  const BeingFreed mark(comm);
+  int error = MPI_SUCCESS;
+  if (comm != nullptr && *comm != MPI_COMM_WORLD && *comm != MPI_COMM_SELF) {
+    const auto communicator = Registry::instance().find(*comm);
+    const Result result = communicator != nullptr ? communicator->close() : Result{};
+    if (result.failed()) error = raise_sennit_error(*comm, call, result);
+  }
+  const int mpi_error = free_in_mpi(comm);
+  return mpi_error != MPI_SUCCESS ? mpi_error : error;
+}
+
+// Here all ranks may wait for each other, which they may not in a first call that is non-blocking.
+int after_init(int result) {
+  if (result != MPI_SUCCESS) return result;
+  if (Communicator* world = find_communicator(MPI_COMM_WORLD)) world->connect_world();
+  watch_for_cuda();
+  return result;
+}
+
 }  // namespace
 
 Communicator* look_up(MPI_Comm handle) {
@@ -126,14 +157,16 @@ SENNIT_MPI_EXPORT void sennit_mpi_counts(uint64_t* served, uint64_t* passed) {
   if (passed != nullptr) *passed = passed_calls.load(std::memory_order_relaxed);
 }
 
-SENNIT_MPI_EXPORT int MPI_Comm_free(MPI_Comm* comm) {
-  const BeingFreed mark(comm);
-  return PMPI_Comm_free(comm);
+SENNIT_MPI_EXPORT int MPI_Init(int* argc, char*** argv) { return after_init(PMPI_Init(argc, argv)); }
+
+SENNIT_MPI_EXPORT int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return after_init(PMPI_Init_thread(argc, argv, required, provided));
 }
 
+SENNIT_MPI_EXPORT int MPI_Comm_free(MPI_Comm* comm) { return free_with(PMPI_Comm_free, "MPI_Comm_free", comm); }
+
 SENNIT_MPI_EXPORT int MPI_Comm_disconnect(MPI_Comm* comm) {
-  const BeingFreed mark(comm);
-  return PMPI_Comm_disconnect(comm);
+  return free_with(PMPI_Comm_disconnect, "MPI_Comm_disconnect", comm);
 }
 
 // MPI goes first, because it runs the destructors of MPI_COMM_SELF's attributes, which may call collectives.

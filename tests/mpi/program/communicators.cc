@@ -40,18 +40,42 @@ void on_free(MPI_Comm comm, MPI_Comm_delete_attr_function* destructor) {
   MPI_Comm_free_keyval(&key);
 }
 
-TEST(Communicators, HundredsComeAndGoAndLeaveNothing) {
+void expect_right_count_later(MPI_Comm comm) {
+  int count = 1;
+  MPI_Request request;
+  MPI_Iallreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, comm, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(count, size_of(comm));
+}
+
+void come_and_go(int rounds) {
   expect_right_sum(MPI_COMM_WORLD);
   const auto before = resources();
   const Calls calls;
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     MPI_Comm part = split(MPI_COMM_WORLD, round);
-    expect_right_sum(part);
-    // Fortran's bindings free through PMPI.
+    (round % 7 == 0 ? expect_right_count_later : expect_right_sum)(part);
+    // Other tools free through PMPI.
     (round % 5 == 0 ? PMPI_Comm_free : round % 5 == 1 ? MPI_Comm_disconnect : MPI_Comm_free)(&part);
   }
-  EXPECT_TRUE(calls.were(200, 0));
+  EXPECT_TRUE(calls.were(rounds, 0));
   EXPECT_EQ(resources(), before);
+}
+
+TEST(Communicators, HundredsComeAndGoAndLeaveNothing) { come_and_go(200); }
+TEST(Thousands, ComeAndGoAndLeaveNothing) { come_and_go(2000); }
+
+TEST(Thousands, LiveAtOnceWithoutADescriptorEach) {
+  std::vector<MPI_Comm> copies(1200);
+  const ptrdiff_t descriptors = resources().first;
+  const Calls calls;
+  for (size_t i = 0; i < copies.size(); ++i) {
+    copies[i] = duplicate();
+    (i % 7 == 0 ? expect_right_count_later : expect_right_sum)(copies[i]);
+  }
+  EXPECT_TRUE(calls.were(copies.size(), 0));
+  EXPECT_EQ(resources().first, descriptors);
+  for (MPI_Comm& copy : copies) MPI_Comm_free(&copy);
 }
 
 TEST(Communicators, ManyLiveOnesAreToldApart) {
@@ -115,7 +139,15 @@ TEST(Communicators, InterCommunicatorsGoToMpi) {
   int value = first ? 42 : 0;
   MPI_Bcast(&value, 1, MPI_INT, first ? MPI_ROOT : 0, inter);
   EXPECT_EQ(value, 42);
-  EXPECT_TRUE(calls.were(0, 2));
+  MPI_Request request;
+  MPI_Iallreduce(&one, &value, 1, MPI_INT, MPI_SUM, inter, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(value, others);
+  std::vector<int> theirs(others);
+  const std::vector<int> ours(others, first ? 1 : 2);
+  MPI_Alltoall(ours.data(), 1, MPI_INT, theirs.data(), 1, MPI_INT, inter);
+  EXPECT_EQ(theirs, std::vector(others, first ? 2 : 1));
+  EXPECT_TRUE(calls.were(0, 4));
   MPI_Comm_free(&inter);
   MPI_Comm_free(&side);
 }
@@ -141,7 +173,11 @@ TEST(Communicators, ThreadsCreateUseAndFreeThemAtOnce) {
     threads.emplace_back([i, own = duplicate()]() mutable {
       for (int round = 0; round < kRounds; ++round) {
         MPI_Comm part = split(own, round + i);
-        for (MPI_Comm comm : {part, own, part, own}) expect_right_sum(comm);
+        for (MPI_Comm comm : {part, own}) {
+          if (round % 2 == 0) expect_right_sum(comm);
+          expect_right_count_later(comm);
+          if (round % 2 == 1) expect_right_sum(comm);
+        }
         MPI_Comm_free(&part);
       }
       MPI_Comm_free(&own);
@@ -186,9 +222,12 @@ TEST(Finalize, RunsACollectiveFromMpiCommSelf) {
 TEST(Fallback, LeavesEveryCallToMpi) {
   const Calls calls;
   MPI_Comm copy = duplicate();
-  for (MPI_Comm comm : {MPI_COMM_WORLD, copy, MPI_COMM_WORLD}) expect_right_sum(comm);
+  for (MPI_Comm comm : {MPI_COMM_WORLD, copy}) {
+    expect_right_count_later(comm);
+    expect_right_sum(comm);
+  }
   MPI_Comm_free(&copy);
-  EXPECT_TRUE(calls.were(0, 3));
+  EXPECT_TRUE(calls.were(0, 4));
 }
 
 }  // namespace

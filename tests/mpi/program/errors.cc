@@ -48,7 +48,8 @@ class Errors : public testing::Test {
     ASSERT_NE(expected, MPI_SUCCESS);
     EXPECT_EQ(class_of(preloaded(arguments...)), class_of(expected));
     ASSERT_EQ(raised.size(), 2U);
-    EXPECT_EQ(raised[1], raised[0]);
+    EXPECT_EQ(raised[1].first, raised[0].first);
+    EXPECT_EQ(class_of(raised[1].second), class_of(expected));
   }
 
   void make_bad_calls() {
@@ -77,6 +78,19 @@ class Errors : public testing::Test {
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, 1, uncommitted, out, 1, MPI_INT, comm);
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, 1, MPI_INT, out, 1, MPI_DATATYPE_NULL, comm);
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, comm);
+    const std::vector<int> negative(size_of(), -1), zeros(size_of());
+    const int *bad = negative.data(), *at = zeros.data();
+    MPI_Request request;
+    expect_refused_alike(MPI_Barrier, PMPI_Barrier, MPI_COMM_NULL);
+    expect_refused_alike(MPI_Gather, PMPI_Gather, in, 1, MPI_INT, out, 1, MPI_INT, size_of(), comm);
+    expect_refused_alike(MPI_Gatherv, PMPI_Gatherv, in, 1, MPI_INT, out, bad, at, MPI_INT, 0, comm);
+    expect_refused_alike(MPI_Scatter, PMPI_Scatter, in, 1, MPI_INT, out, -1, MPI_INT, 0, comm);
+    expect_refused_alike(MPI_Scatterv, PMPI_Scatterv, in, bad, at, MPI_INT, out, 1, MPI_INT, 0, comm);
+    expect_refused_alike(MPI_Alltoall, PMPI_Alltoall, in, 1, uncommitted, out, 1, MPI_INT, comm);
+    expect_refused_alike(MPI_Alltoallv, PMPI_Alltoallv, in, bad, at, MPI_INT, out, at, at, MPI_INT, comm);
+    expect_refused_alike(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, bad, MPI_INT, MPI_SUM, comm);
+    expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, -1, MPI_INT, MPI_SUM, comm, &request);
+    expect_refused_alike(MPI_Ibcast, PMPI_Ibcast, in, 1, MPI_INT, -1, comm, &request);
     MPI_Type_free(&uncommitted);
   }
 
@@ -127,6 +141,44 @@ TEST_F(Errors, ARankWithoutMemoryToPackReleasesItsPeers) {
   const int code = MPI_Bcast(&value, is_root ? 1 << 28 : 1, is_root ? repeated : MPI_INT, 0, comm);
   expect_raised(code, is_root ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, "MPI_Bcast in Sennit");
   MPI_Type_free(&repeated);
+}
+
+TEST_F(Errors, ARequestsFailureIsRaisedOnItsCommunicatorWhenItCompletes) {
+  if (size_of() < 2) GTEST_SKIP() << "needs two ranks";
+  int data[2] = {};
+  MPI_Request requests[2];
+  MPI_Iallreduce(MPI_IN_PLACE, data, rank_in() == 0 ? 1 : 2, MPI_INT, MPI_SUM, comm, &requests[0]);
+  expect_raised(MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_ERR_OTHER, "MPI_Iallreduce in Sennit");
+
+  MPI_Status statuses[2];
+  MPI_Ibarrier(MPI_COMM_WORLD, &requests[0]);
+  MPI_Iallreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, comm, &requests[1]);
+  EXPECT_EQ(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
+  EXPECT_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
+  expect_raised(statuses[1].MPI_ERROR, MPI_ERR_OTHER, "MPI_Iallreduce in Sennit");
+}
+
+TEST_F(Errors, ARootThatExpectsMoreThanItSendsReleasesItsPeers) {
+  int in[16] = {}, out[2] = {};
+  const bool is_root = rank_in() == 0;
+  const int code = MPI_Scatter(in, 1, MPI_INT, out, is_root ? 2 : 1, MPI_INT, 0, comm);
+  expect_raised(code, is_root ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER, "MPI_Scatter in Sennit");
+}
+
+TEST_F(Errors, FreeingShowsACallThatAPeerNeverMade) {
+  if (size_of() != 2) GTEST_SKIP() << "needs exactly two ranks";
+  MPI_Comm other;
+  MPI_Comm_dup(comm, &other);
+  int value = 0;
+  MPI_Barrier(other);
+  if (rank_in() == 0) MPI_Bcast(&value, 1, MPI_INT, 0, other);
+  MPI_Barrier(comm);
+  EXPECT_TRUE(rank_in() != 0 || MPI_Comm_free(&other) == MPI_SUCCESS);
+  MPI_Barrier(comm);
+  if (rank_in() == 0) return;
+  EXPECT_EQ(class_of(MPI_Comm_free(&other)), MPI_ERR_OTHER);
+  EXPECT_EQ(raised.size(), 1U);
+  EXPECT_EQ(other, MPI_COMM_NULL);
 }
 
 TEST(Fatal, DifferentCountsEndTheJob) {

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "world.h"
 
@@ -66,7 +67,8 @@ testing::AssertionResult Calls::were(uint64_t served, uint64_t passed) const {
 
 int main(int argc, char** argv) {
   int threading = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threading);
+  const bool single = std::getenv("TEST_THREAD_SINGLE") != nullptr;
+  MPI_Init_thread(&argc, &argv, single ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &threading);
   testing::InitGoogleTest(&argc, argv);
   testing::UnitTest& tests = *testing::UnitTest::GetInstance();
   tests.listeners().Append(new sennit::test::AbortOnFailure);

@@ -29,10 +29,30 @@ TEST(Progress, APendingSendCompletesDuringEachCollective) {
   const std::vector<int> input(size_of(), 1);
   std::vector<int> output(size_of());
   send_across([] { expect_right_sum(MPI_COMM_WORLD); });
+  send_across([] { MPI_Barrier(MPI_COMM_WORLD); });
+  send_across([&] {
+    MPI_Request request;
+    MPI_Iallgather(input.data(), 1, MPI_INT, output.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  });
   send_across([&] { MPI_Bcast(output.data(), 1, MPI_INT, size_of() - 1, MPI_COMM_WORLD); });
   send_across([&] { MPI_Reduce(input.data(), output.data(), 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD); });
   send_across([&] { MPI_Allgather(input.data(), 1, MPI_INT, output.data(), 1, MPI_INT, MPI_COMM_WORLD); });
   send_across([&] { MPI_Reduce_scatter_block(input.data(), output.data(), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); });
+}
+
+TEST(Progress, NoRankLeavesABarrierBeforeTheLastHasEntered) {
+  const int last = size_of() - 1;
+  if (last == 0) GTEST_SKIP() << "needs two ranks";
+  for (int round = 0; round < 2; ++round) {
+    for (int look = 0, left = 0; rank_in() == last && look < 2000; ++look) {
+      MPI_Iprobe(0, 9, MPI_COMM_WORLD, &left, MPI_STATUS_IGNORE);
+      EXPECT_EQ(left, 0);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank_in() == 0) MPI_Send(nullptr, 0, MPI_INT, last, 9, MPI_COMM_WORLD);
+    if (rank_in() == last) MPI_Recv(nullptr, 0, MPI_INT, 0, 9, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
 }
 
 // A probe that finds a message returns without driving the others.
