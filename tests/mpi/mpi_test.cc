@@ -71,7 +71,7 @@ testing::AssertionResult counted(const Outcome& run, const std::string& counts) 
 }
 
 // What client.F90 makes.
-const std::string kClientsCalls = "served 27 calls, passed 1";
+const std::string kClientsCalls = "served 29 calls, passed 1";
 const char* const kBindings[] = {"mpif_h", "use_mpi", "mpi_f08"};
 
 #ifdef CUDA_DRIVER_DIR

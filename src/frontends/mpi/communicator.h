@@ -28,7 +28,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void forget_handle() { handle_ = MPI_COMM_SELF; }
   int rank() const { return rank_; }
   int size() const { return size_; }
-  bool has_rank(int rank) const { return rank >= 0 && rank < size_; }
+  bool has_rank(int rank) const { return static_cast<unsigned>(rank) < static_cast<unsigned>(size_); }
   uint64_t served() const { return served_.load(std::memory_order_relaxed); }
 
   // Not null if a blocking call may use it at once.

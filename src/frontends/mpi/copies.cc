@@ -1,31 +1,62 @@
-// The collectives that only move data. A short cut makes the same Sennit call as serve() would.
-#include "gpu.h"
-#include "registry.h"
+// The collectives that only move data.
 #include "serve.h"
+#include "shortcut.h"
 
 namespace sennit::mpi {
 namespace {
 
-// The bytes of a block, if the call is the usual one: a predefined type, on the host, with nothing queued.
-[[gnu::always_inline]] inline std::optional<size_t> usual_block(const Communicator* comm, const void* input,
-                                                                const void* output, int count, MPI_Datatype datatype) {
-  if (comm == nullptr || comm->at_hand() == nullptr || count < 0 || output == MPI_IN_PLACE) return std::nullopt;
+struct Copy {
+  Communicator* comm = nullptr;  // null unless the call is the usual one, with a predefined type
+  size_t block = 0;              // in bytes
+};
+
+template <Look kLook>
+[[gnu::always_inline]] inline Copy usual_copy(MPI_Comm handle, const void* input, const void* output, int count,
+                                              MPI_Datatype datatype) {
+  Communicator* comm = usual_communicator<kLook>(handle, input, output);
+  if (comm == nullptr || count < 0 || output == MPI_IN_PLACE) return {};
   const PredefinedType* type = predefined_types.find(datatype);
-  if (type == nullptr || either_is_on_gpu(input, output)) return std::nullopt;
-  return static_cast<size_t>(count) * type->bytes;
+  if (type == nullptr) return {};
+  return {comm, static_cast<size_t>(count) * type->bytes};
 }
 
-[[gnu::noinline]] int any_bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+template <Look kLook>
+[[gnu::noinline]] int bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  constexpr const char* kCall = "MPI_Bcast";
+  const auto [served, bytes] = usual_copy<kLook>(comm, buffer, buffer, count, datatype);
+  if (served != nullptr && served->has_rank(root)) [[likely]] {
+    return served->finish(
+        kCall, sennit_broadcast(buffer, buffer, bytes, SENNIT_UINT8, root, served->at_hand(), SENNIT_BLOCKING));
+  }
+  if (kLook == Look::kGlance) return bcast<Look::kSearch>(buffer, count, datatype, root, comm);
   const Blocks data = {buffer, count, datatype};
-  const auto result = serve({"MPI_Bcast", Kind::kBcast, data, data, false, root}, comm);
+  const auto result = serve({kCall, Kind::kBcast, data, data, false, root}, comm);
   return result ? *result : PMPI_Bcast(buffer, count, datatype, root, comm);
 }
 
-[[gnu::noinline]] int any_allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
-                                    int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const auto result =
-      serve({"MPI_Allgather", Kind::kAllgather, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}}, comm);
-  return result ? *result : PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+// An all-gather or an all-to-all.
+template <Kind kKind, Look kLook>
+[[gnu::noinline]] int exchange(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                               MPI_Datatype recvtype, MPI_Comm comm) {
+  constexpr bool kGathers = kKind == Kind::kAllgather;
+  constexpr const char* kCall = kGathers ? "MPI_Allgather" : "MPI_Alltoall";
+  const auto [served, block] = usual_copy<kLook>(comm, sendbuf, recvbuf, recvcount, recvtype);
+  if (served != nullptr) [[likely]] {
+    const size_t all = block * served->size();
+    const bool in_place = sendbuf == MPI_IN_PLACE;
+    if (in_place || (sendtype == recvtype && sendcount == recvcount &&
+                     !overlap(sendbuf, kGathers ? block : all, recvbuf, all))) [[likely]] {
+      const void* input = in_place ? block_at(recvbuf, kGathers ? served->rank() : 0, block) : sendbuf;
+      const auto in_sennit = kGathers ? sennit_all_gather : sennit_all_to_all;
+      return served->finish(kCall, in_sennit(input, recvbuf, block, SENNIT_UINT8, served->at_hand(), SENNIT_BLOCKING));
+    }
+  }
+  if (kLook == Look::kGlance) {
+    return exchange<kKind, Look::kSearch>(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  }
+  const auto result = serve({kCall, kKind, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}}, comm);
+  const auto in_mpi = kGathers ? PMPI_Allgather : PMPI_Alltoall;
+  return result ? *result : in_mpi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 }  // namespace
@@ -40,27 +71,12 @@ SENNIT_MPI_EXPORT int MPI_Barrier(MPI_Comm comm) {
 }
 
 SENNIT_MPI_EXPORT int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  Communicator* served = find_communicator(comm);
-  const auto bytes = usual_block(served, buffer, buffer, count, datatype);
-  if (!bytes || !served->has_rank(root)) [[unlikely]] {
-    return any_bcast(buffer, count, datatype, root, comm);
-  }
-  return served->finish(
-      __func__, sennit_broadcast(buffer, buffer, *bytes, SENNIT_UINT8, root, served->at_hand(), SENNIT_BLOCKING));
+  return bcast<Look::kGlance>(buffer, count, datatype, root, comm);
 }
 
 SENNIT_MPI_EXPORT int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                     int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  Communicator* served = find_communicator(comm);
-  const auto block = usual_block(served, sendbuf, recvbuf, recvcount, recvtype);
-  const bool in_place = sendbuf == MPI_IN_PLACE;
-  if (block && (in_place || (sendtype == recvtype && sendcount == recvcount &&
-                             !overlap(sendbuf, *block, recvbuf, *block * served->size())))) [[likely]] {
-    const void* input = in_place ? block_at(recvbuf, served->rank(), *block) : sendbuf;
-    return served->finish(__func__,
-                          sennit_all_gather(input, recvbuf, *block, SENNIT_UINT8, served->at_hand(), SENNIT_BLOCKING));
-  }
-  return any_allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return exchange<Kind::kAllgather, Look::kGlance>(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 SENNIT_MPI_EXPORT int MPI_Allgatherv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
@@ -104,9 +120,7 @@ SENNIT_MPI_EXPORT int MPI_Scatterv(const void* sendbuf, const int sendcounts[], 
 
 SENNIT_MPI_EXPORT int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                                    int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Blocks send = {sendbuf, sendcount, sendtype}, receive = {recvbuf, recvcount, recvtype};
-  const auto result = serve({__func__, Kind::kAlltoall, send, receive}, comm);
-  return result ? *result : PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return exchange<Kind::kAlltoall, Look::kGlance>(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
 }
 
 SENNIT_MPI_EXPORT int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls[],

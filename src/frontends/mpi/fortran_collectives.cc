@@ -123,6 +123,16 @@ SENNIT_FORTRAN(reduce_scatter_block, void* send, void* receive, In count, In typ
                                         PMPI_Op_f2c(*op), PMPI_Comm_f2c(*comm)));
 }
 
+SENNIT_FORTRAN(scan, void* send, void* receive, In count, In type, In op, In comm, Out ierror) {
+  give(ierror, MPI_Scan(c_buffer(send), c_buffer(receive), *count, PMPI_Type_f2c(*type), PMPI_Op_f2c(*op),
+                        PMPI_Comm_f2c(*comm)));
+}
+
+SENNIT_FORTRAN(exscan, void* send, void* receive, In count, In type, In op, In comm, Out ierror) {
+  give(ierror, MPI_Exscan(c_buffer(send), c_buffer(receive), *count, PMPI_Type_f2c(*type), PMPI_Op_f2c(*op),
+                          PMPI_Comm_f2c(*comm)));
+}
+
 SENNIT_FORTRAN(ibcast, void* buffer, In count, In type, In root, In comm, Out request, Out ierror) {
   give(ierror, MPI_Ibcast(c_buffer(buffer), *count, PMPI_Type_f2c(*type), *root, PMPI_Comm_f2c(*comm),
                           NewRequest(request).slot()));

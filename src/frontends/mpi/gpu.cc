@@ -115,9 +115,9 @@ void watch_for_cuda() {
   later_library.store(reinterpret_cast<const void* const*>(&entry->l_next), std::memory_order_relaxed);
 }
 
-bool driver_says_on_gpu(const void* address) {
+bool driver_says_on_gpu(const void* a, const void* b) {
   const Driver* driver = loaded_driver();
-  return driver != nullptr && Place(*driver, address).on_gpu;
+  return driver != nullptr && (Place(*driver, a).on_gpu || (b != a && Place(*driver, b).on_gpu));
 }
 
 int copy_from_gpu(void* host, const void* gpu, size_t bytes) {

@@ -22,13 +22,15 @@ struct Layout {
   }
 };
 
+inline Layout layout_of(const PredefinedType& type) { return {type.bytes, type.bytes, 0, type.bytes, true}; }
+
 int ask_mpi_for_layout(MPI_Datatype type, MPI_Comm comm, Layout& layout);
 
 // Returns MPI_SUCCESS, or the error that MPI raised on `comm` for a type that cannot be sent.
 inline int find_layout(MPI_Datatype type, MPI_Comm comm, Layout& layout) {
   const PredefinedType* predefined = predefined_types.find(type);
   if (predefined == nullptr) return ask_mpi_for_layout(type, comm, layout);
-  layout = {predefined->bytes, predefined->bytes, 0, predefined->bytes, true};
+  layout = layout_of(*predefined);
   return MPI_SUCCESS;
 }
 

@@ -25,11 +25,12 @@ struct Family {
 PredefinedType describe(MPI_Datatype handle, const Family& family) {
   int bytes = 0;
   PMPI_Type_size(handle, &bytes);
-  PredefinedType type = {handle, static_cast<uint8_t>(bytes), family.parts, SENNIT_UINT8, 0};
+  PredefinedType type = {handle, static_cast<uint8_t>(bytes), family.parts, SENNIT_UINT8, 0, 1};
   for (const Element& element : family.elements) {
     if (element.bytes * family.parts != bytes) continue;
     type.element = element.type;
     type.ops = family.ops;
+    type.element_bytes = static_cast<uint8_t>(element.bytes);
   }
   return type;
 }
@@ -54,7 +55,10 @@ void PredefinedTypes::load() {
   const std::initializer_list<Element> floats = {{4, SENNIT_FLOAT32}, {8, SENNIT_FLOAT64}};
   const auto add = [this](const Family& family) {
     for (MPI_Datatype handle : family.handles) {
-      if (handle != MPI_DATATYPE_NULL) slots_[slot_of(handle)] = describe(handle, family);
+      if (handle == MPI_DATATYPE_NULL) continue;
+      PredefinedType* slot = &slots_[home_of(handle)];
+      while (slot->bytes != 0 && slot->handle != handle) ++slot;
+      *slot = describe(handle, family);
     }
   };
   add({{MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, SIZED_REALS}, floats, 1, kArithmetic});

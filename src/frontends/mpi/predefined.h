@@ -16,9 +16,9 @@ struct PredefinedType {
   uint8_t parts;    // Sennit elements in one of MPI's: two for a complex number
   uint8_t element;  // their sennit_datatype
   uint8_t ops;      // a bit for each sennit_op that both MPI and Sennit define on it
+  uint8_t element_bytes;
 
   bool reduces_with(sennit_op op) const { return (ops >> op & 1) != 0; }
-  size_t element_bytes() const { return parts == 1 ? bytes : bytes / 2; }
 };
 
 // A hash table, since handles are not constants in every MPI.
@@ -28,19 +28,16 @@ class PredefinedTypes {
   void load();
 
   const PredefinedType* find(MPI_Datatype handle) const {
-    const PredefinedType& slot = slots_[slot_of(handle)];
-    return slot.bytes != 0 ? &slot : nullptr;
+    const PredefinedType* slot = &slots_[home_of(handle)];
+    while (slot->bytes != 0 && slot->handle != handle) ++slot;
+    return slot->bytes != 0 ? slot : nullptr;
   }
 
  private:
-  // The handle's slot, or the empty one where it belongs. The index wraps around with its type.
-  uint8_t slot_of(MPI_Datatype handle) const {
-    auto index = static_cast<uint8_t>(std::hash<MPI_Datatype>{}(handle)*0x9e3779b97f4a7c15ULL >> 56);
-    while (slots_[index].handle != handle && slots_[index].bytes != 0) ++index;
-    return index;
-  }
+  // Where the search for a handle starts. Past the last home there is room for every type.
+  static size_t home_of(MPI_Datatype handle) { return std::hash<MPI_Datatype>{}(handle)*0x9e3779b97f4a7c15ULL >> 56; }
 
-  PredefinedType slots_[256] = {};
+  PredefinedType slots_[256 + 128] = {};
 };
 
 inline constinit PredefinedTypes predefined_types;
@@ -48,7 +45,9 @@ inline constinit PredefinedTypes predefined_types;
 constexpr sennit_op kNoOp = 31;  // in no type's `ops`
 
 inline sennit_op to_sennit_op(MPI_Op op) {
-  if (op == MPI_SUM) return SENNIT_SUM;
+  if (op == MPI_SUM) [[likely]] {
+    return SENNIT_SUM;
+  }
   if (op == MPI_MAX) return SENNIT_MAX;
   if (op == MPI_MIN) return SENNIT_MIN;
   if (op == MPI_PROD) return SENNIT_PROD;

@@ -142,7 +142,12 @@ Communicator* look_up(MPI_Comm handle) {
     int inter = 0;
     PMPI_Comm_test_inter(handle, &inter);
     if (inter != 0) return nullptr;
-    communicator = Registry::instance().add(handle);
+    try {
+      communicator = Registry::instance().add(handle);
+    } catch (const std::bad_alloc&) {
+      PMPI_Comm_call_errhandler(handle, MPI_ERR_NO_MEM);
+      return nullptr;
+    }
     PMPI_Comm_set_attr(handle, key, communicator);
   }
   if (recent.epoch != epoch) recent = {.epoch = epoch, .inserted = 0, .entries = {}};

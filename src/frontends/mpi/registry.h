@@ -31,14 +31,20 @@ struct RecentCommunicators {
 
 [[gnu::cold]] Communicator* look_up(MPI_Comm handle);
 
+// Null unless this thread has looked it up lately.
+inline Communicator* recent_communicator(MPI_Comm handle) {
+  if (recent.epoch != handle_epoch.load(std::memory_order_relaxed)) return nullptr;
+#pragma GCC unroll 8
+  for (const auto& entry : recent.entries) {
+    if (entry.handle == handle) return entry.communicator;
+  }
+  return nullptr;
+}
+
 // Null where the call is MPI's: an inter-communicator, a null handle, or MPI not running. Local.
 inline Communicator* find_communicator(MPI_Comm handle) {
-  if (recent.epoch == handle_epoch.load(std::memory_order_relaxed)) {
-    for (const auto& entry : recent.entries) {
-      if (entry.handle == handle) return entry.communicator;
-    }
-  }
-  return look_up(handle);
+  Communicator* communicator = recent_communicator(handle);
+  return communicator != nullptr ? communicator : look_up(handle);
 }
 
 // Counts a call that is left to MPI.

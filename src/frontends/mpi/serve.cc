@@ -11,15 +11,13 @@ namespace {
 
 template <class Body>
 std::optional<int> on_communicator(const char* call, MPI_Comm handle, Body body) {
-  Communicator* comm = nullptr;
+  Communicator* comm = find_communicator(handle);
   try {
-    comm = find_communicator(handle);
     const std::optional<int> result = comm != nullptr ? body(*comm) : std::nullopt;
     if (!result) count_passed();
     return result;
   } catch (const std::bad_alloc&) {
-    const int error = raise_no_memory(handle, call);
-    return comm != nullptr ? comm->abandon(error) : error;
+    return comm->abandon(raise_no_memory(handle, call));
   }
 }
 
@@ -28,6 +26,8 @@ int reduce_in_mpi(const Arguments& a, const void* send, const void* receive, MPI
   const int count = a.receive.count;
   if (a.kind == Kind::kAllreduce) return PMPI_Allreduce(send, output, count, a.send.type, a.op, comm);
   if (a.kind == Kind::kReduce) return PMPI_Reduce(send, output, count, a.send.type, a.op, a.root, comm);
+  if (a.kind == Kind::kScan) return PMPI_Scan(send, output, count, a.send.type, a.op, comm);
+  if (a.kind == Kind::kExscan) return PMPI_Exscan(send, output, count, a.send.type, a.op, comm);
   return a.uneven ? PMPI_Reduce_scatter(send, output, a.send.counts, a.send.type, a.op, comm)
                   : PMPI_Reduce_scatter_block(send, output, count, a.send.type, a.op, comm);
 }
@@ -84,8 +84,7 @@ std::optional<int> serve_later(const Arguments& arguments, MPI_Comm handle, MPI_
   });
 }
 
-int reduce(const Arguments& arguments, MPI_Comm handle) {
-  if (const std::optional<int> result = serve(arguments, handle)) return *result;
+int pass_reduction(const Arguments& arguments, MPI_Comm handle) {
   try {
     const bool on_gpu = either_is_on_gpu(arguments.send.address, arguments.receive.address);
     if (const Communicator* comm = on_gpu ? find_communicator(handle) : nullptr) {

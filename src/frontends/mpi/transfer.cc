@@ -54,7 +54,7 @@ bool Transfer::choose_arithmetic() {
   op_ = to_sennit_op(a_.op);
   if (type == nullptr || !type->reduces_with(op_)) return false;
   type_ = type->element;
-  unit_ = type->element_bytes();
+  unit_ = type->element_bytes;
   // MPI refuses one pointer for both buffers, but Open MPI accepts it for an all-reduce of a single element.
   if (a_.send.address != a_.receive.address || a_.kind == Kind::kReduceScatter) return true;
   return a_.kind == Kind::kReduce ? !is_root() || a_.receive.count == 0
@@ -154,11 +154,10 @@ sennit_status Transfer::run(sennit_comm comm) const {
       return sennit_all_reduce(in.data(), out.data(), in.count(), type_, op_, comm, now);
     case Kind::kReduce:
       return sennit_reduce(in.data(), out.data(), in.count(), type_, op_, root, comm, now);
-    case Kind::kReduceScatter:
-      break;
+    default:
+      return a_.uneven ? sennit_reduce_scatter_v(in.data(), in.counts(), nullptr, out.data(), type_, op_, comm, now)
+                       : sennit_reduce_scatter(in.data(), out.data(), out.count(), type_, op_, comm, now);
   }
-  return a_.uneven ? sennit_reduce_scatter_v(in.data(), in.counts(), nullptr, out.data(), type_, op_, comm, now)
-                   : sennit_reduce_scatter(in.data(), out.data(), out.count(), type_, op_, comm, now);
 }
 
 }  // namespace sennit::mpi

@@ -12,7 +12,19 @@
 
 namespace sennit::mpi {
 
-enum class Kind { kBarrier, kBcast, kGather, kScatter, kAllgather, kAlltoall, kAllreduce, kReduce, kReduceScatter };
+enum class Kind {
+  kBarrier,
+  kBcast,
+  kGather,
+  kScatter,
+  kAllgather,
+  kAlltoall,
+  kAllreduce,
+  kReduce,
+  kReduceScatter,
+  kScan,
+  kExscan
+};
 
 struct Arguments {
   const char* call;
@@ -24,7 +36,13 @@ struct Arguments {
   MPI_Op op = MPI_OP_NULL;
 };
 
-// Its steps are local, but for run(). They throw std::bad_alloc, and an int is MPI_SUCCESS or an error that was raised.
+inline Arguments even_reduction(const char* call, Kind kind, const void* send, void* receive, int count,
+                                MPI_Datatype type, MPI_Op op, int root = 0) {
+  return {call, kind, {send, count, type}, {receive, count, type}, false, root, op};
+}
+
+// Not for scans. Its steps are local, but for run(). They throw std::bad_alloc, and an int is MPI_SUCCESS or an error
+// that was raised.
 class Transfer {
  public:
   Transfer(const Arguments& arguments, Communicator& comm) : a_(arguments), comm_(comm) {}

@@ -89,6 +89,8 @@ class Errors : public testing::Test {
     expect_refused_alike(MPI_Alltoall, PMPI_Alltoall, in, 1, uncommitted, out, 1, MPI_INT, comm);
     expect_refused_alike(MPI_Alltoallv, PMPI_Alltoallv, in, bad, at, MPI_INT, out, at, at, MPI_INT, comm);
     expect_refused_alike(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, bad, MPI_INT, MPI_SUM, comm);
+    expect_refused_alike(MPI_Scan, PMPI_Scan, in, out, -1, MPI_INT, MPI_SUM, comm);
+    expect_refused_alike(MPI_Exscan, PMPI_Exscan, in, out, 1, MPI_FLOAT, MPI_BXOR, comm);
     expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, -1, MPI_INT, MPI_SUM, comm, &request);
     expect_refused_alike(MPI_Ibcast, PMPI_Ibcast, in, 1, MPI_INT, -1, comm, &request);
     MPI_Type_free(&uncommitted);

@@ -204,9 +204,44 @@ void sweep_reductions(Where input_place, Where output_place, MPI_Op op = MPI_SUM
   }
 }
 
+void sweep_scans(Where input_place, Where output_place) {
+  const int rank = rank_in();
+  for (int variant = 0; variant < 8; ++variant) {
+    SCOPED_TRACE(variant);
+    const bool in_place = variant % 2 == 1, inclusive = variant / 2 % 2 == 1, served = variant < 4;
+    std::vector<int> mine(served ? 7 : 2049), expected(mine.size());
+    std::iota(mine.begin(), mine.end(), 1000 * rank);
+    Ints input(mine, input_place), output(mine, output_place);
+    const Calls calls;
+    (inclusive ? MPI_Scan : MPI_Exscan)(in_place ? MPI_IN_PLACE : input.data(), output.data(),
+                                        static_cast<int>(mine.size()), MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_TRUE(calls.were(served ? 1 : 0, served ? 0 : 1));
+    const int terms = rank + (inclusive ? 1 : 0);
+    for (int i = 0; i < std::ssize(expected); ++i) expected[i] = terms * i + 500 * terms * (terms - 1);
+    EXPECT_EQ(output.read(), terms == 0 ? mine : expected);
+  }
+}
+
+// Only a predefined type takes the short cuts.
+void exchange_plain_ints(Where input_place, Where output_place) {
+  for (const bool in_place : {false, true}) {
+    Ints input(numbered(rank_in(), 0), input_place), output(numbered(rank_in(), in_place ? 0 : 1), output_place);
+    std::vector<int> expected = output.read();
+    for (int i = 0; i < 3 * size_of(); ++i) expected[i] = numbered(i / 3, 0)[3 * rank_in() + i % 3];
+    MPI_Alltoall(in_place ? MPI_IN_PLACE : input.data(), 3, MPI_INT, output.data(), 3, MPI_INT, MPI_COMM_WORLD);
+    EXPECT_EQ(output.read(), expected);
+  }
+}
+
+void sweep_all(Where input_place, Where output_place) {
+  sweep_copies(input_place, output_place);
+  sweep_reductions(input_place, output_place);
+  sweep_scans(input_place, output_place);
+  exchange_plain_ints(input_place, output_place);
+}
+
 TEST(Sweep, HostBuffersGiveTheRightResultsAndLoadNoCuda) {
-  sweep_copies(Where::kHost, Where::kHost);
-  sweep_reductions(Where::kHost, Where::kHost);
+  sweep_all(Where::kHost, Where::kHost);
 #ifdef OPEN_MPI  // MPICH's UCX may load the driver itself
   EXPECT_EQ(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), nullptr);
 #endif
@@ -217,8 +252,7 @@ TEST(Gpu, BuffersMayBeAnywhereOnEachRank) {
   const Where mixed = rank_in() % 2 == 0 ? Where::kGpuPool : Where::kHost;
   const Where opposite = rank_in() % 2 == 0 ? Where::kHost : Where::kGpu;
   for (const auto& [input, output] : {std::pair{Where::kGpu, Where::kGpu}, {mixed, mixed}, {mixed, opposite}}) {
-    sweep_copies(input, output);
-    sweep_reductions(input, output);
+    sweep_all(input, output);
   }
   EXPECT_FALSE(has_cuda_context());
 }
