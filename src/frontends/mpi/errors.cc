@@ -16,8 +16,14 @@ int code_with_text(int error_class, const std::string& text) {
     if (PMPI_Add_error_code(error_class, &code) != MPI_SUCCESS) return error_class;
     codes[error_class] = code;
   }
-  PMPI_Add_error_string(codes[error_class], text.substr(0, MPI_MAX_ERROR_STRING - 1).c_str());
-  return codes[error_class];
+  const int code = codes[error_class];
+  const std::string wanted = text.substr(0, MPI_MAX_ERROR_STRING - 1);
+  PMPI_Add_error_string(code, wanted.c_str());
+  // MPICH 4.0 gives such a code an unrelated text, which is worse than the class's own.
+  char stored[MPI_MAX_ERROR_STRING] = {};
+  int length = 0;
+  PMPI_Error_string(code, stored, &length);
+  return wanted == stored ? code : error_class;
 }
 
 }  // namespace

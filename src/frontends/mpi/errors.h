@@ -8,8 +8,8 @@
 
 namespace sennit::mpi {
 
-// Logs `text`, calls the communicator's error handler with a code of `error_class` that MPI_Error_string turns into
-// that text, and returns the code.
+// Logs `text`, calls the communicator's error handler with a code of `error_class`, and returns the code. Where the MPI
+// allows, MPI_Error_string turns it into that text.
 int raise_error(MPI_Comm comm, int error_class, const std::string& text);
 
 // How a Sennit call ended, kept for the thread that will raise it.

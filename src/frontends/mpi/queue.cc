@@ -147,13 +147,14 @@ void Queue::hurry() {
   if (first_ != nullptr && !running_) crew.summon();
 }
 
-// A probe drives MPI only if it finds nothing, so it looks where programs seldom send, and moves on from a tag in use.
+// A probe drives MPI only if it finds nothing, so it moves on from a tag in use. In MPICH, one on MPI_COMM_SELF never
+// does.
 bool keep_mpi_moving() {
   if (is_worker) return false;
   constexpr int kPortableTags = 32768;
   thread_local int tag = 0;
   int found = 0;
-  PMPI_Iprobe(0, tag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  PMPI_Iprobe(0, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
   if (found != 0) tag = (tag + 1) % kPortableTags;
   return true;
 }

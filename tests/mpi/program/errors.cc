@@ -57,7 +57,6 @@ class Errors : public testing::Test {
     int out[8] = {};
     MPI_Datatype uncommitted;
     MPI_Type_contiguous(1, MPI_INT, &uncommitted);
-    expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, -1, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, 1, MPI_FLOAT, MPI_BXOR, comm);
     expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, 1, MPI_INT, MPI_OP_NULL, comm);
     expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, 1, MPI_INT, MPI_SUM, MPI_COMM_NULL);
@@ -66,14 +65,12 @@ class Errors : public testing::Test {
     expect_refused_alike(MPI_Reduce, PMPI_Reduce, in, out, 1, MPI_INT, MPI_SUM, size_of(), comm);
     expect_refused_alike(MPI_Reduce, PMPI_Reduce, MPI_IN_PLACE, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, 0, comm);
     expect_refused_alike(MPI_Reduce, PMPI_Reduce, in, in, 1, MPI_INT, MPI_SUM, rank_in(), comm);
-    expect_refused_alike(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, out, -1, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM,
                          comm);
     expect_refused_alike(MPI_Bcast, PMPI_Bcast, in, 1, MPI_INT, -1, comm);
     expect_refused_alike(MPI_Bcast, PMPI_Bcast, in, -1, MPI_INT, 0, comm);
     expect_refused_alike(MPI_Bcast, PMPI_Bcast, in, 1, MPI_DATATYPE_NULL, 0, comm);
     expect_refused_alike(MPI_Bcast, PMPI_Bcast, in, 1, uncommitted, 0, comm);
-    expect_refused_alike(MPI_Bcast, PMPI_Bcast, MPI_IN_PLACE, 1, MPI_INT, 0, comm);
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, -1, MPI_INT, out, 1, MPI_INT, comm);
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, 1, uncommitted, out, 1, MPI_INT, comm);
     expect_refused_alike(MPI_Allgather, PMPI_Allgather, in, 1, MPI_INT, out, 1, MPI_DATATYPE_NULL, comm);
@@ -89,16 +86,26 @@ class Errors : public testing::Test {
     expect_refused_alike(MPI_Alltoall, PMPI_Alltoall, in, 1, uncommitted, out, 1, MPI_INT, comm);
     expect_refused_alike(MPI_Alltoallv, PMPI_Alltoallv, in, bad, at, MPI_INT, out, at, at, MPI_INT, comm);
     expect_refused_alike(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, bad, MPI_INT, MPI_SUM, comm);
-    expect_refused_alike(MPI_Scan, PMPI_Scan, in, out, -1, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Exscan, PMPI_Exscan, in, out, 1, MPI_FLOAT, MPI_BXOR, comm);
     expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, -1, MPI_INT, MPI_SUM, comm, &request);
     expect_refused_alike(MPI_Ibcast, PMPI_Ibcast, in, 1, MPI_INT, -1, comm, &request);
+#ifdef OPEN_MPI  // MPICH 4.0 crashes on these
+    expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, -1, MPI_INT, MPI_SUM, comm);
+    expect_refused_alike(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, out, -1, MPI_INT, MPI_SUM, comm);
+    expect_refused_alike(MPI_Bcast, PMPI_Bcast, MPI_IN_PLACE, 1, MPI_INT, 0, comm);
+    expect_refused_alike(MPI_Scan, PMPI_Scan, in, out, -1, MPI_INT, MPI_SUM, comm);
+#endif
     MPI_Type_free(&uncommitted);
   }
 
   void expect_raised(int code, int error_class, const std::string& text) {
     EXPECT_EQ(class_of(code), error_class);
-    EXPECT_NE(text_of(code).find(text), std::string::npos) << text_of(code);
+    const bool has_text = text_of(code).find(text) != std::string::npos;
+#ifdef OPEN_MPI
+    EXPECT_TRUE(has_text) << text_of(code);
+#else
+    EXPECT_TRUE(has_text || code == error_class) << text_of(code);
+#endif
     EXPECT_EQ(raised, (decltype(raised){{comm, code}}));
     raised.clear();
   }
