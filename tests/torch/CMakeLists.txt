@@ -38,6 +38,9 @@ set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python/site TORCH_EXTENSIONS_DI
 if(TARGET sennit_cuda AND TARGET gpusim)
   list(APPEND environment GPU_SIMULATOR=$<TARGET_FILE:gpusim>)
 endif()
-# The cost starts the long one first, beside the other tests.
+if(TARGET sennit_nccl)
+  list(APPEND environment BUILT_NCCL=1)
+endif()
 set_tests_properties(python/Api torch/Slow/Jobs PROPERTIES FIXTURES_REQUIRED wheel TIMEOUT 900 ENVIRONMENT "${environment}")
+# The cost starts the long one first, beside the other tests.
 set_tests_properties(python/Wheel.Installs torch/Slow/Jobs PROPERTIES COST 1000)
