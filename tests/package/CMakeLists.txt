@@ -45,6 +45,9 @@ if(simulator)
   # All that tools/gpu_check/bundle.sh takes.
   add_custom_target(gpu_check)
   add_dependencies(gpu_check cuda_test gpu_benchmark gpusim nccl-stand-in sennit_command sennit_cuda)
+  if(TARGET sennit_nccl)
+    add_dependencies(gpu_check sennit_nccl)
+  endif()
 
   target_sources(package_test PRIVATE gpu_check_test.cc)
   target_include_directories(package_test PRIVATE ${PROJECT_SOURCE_DIR}/benchmarks)

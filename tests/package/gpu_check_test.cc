@@ -60,7 +60,7 @@ TEST_F(SlowGpuCheck, AMovedBundleRehearsesEveryStepOnItsOwnLibraries) {
   EXPECT_TRUE(succeeded(run_bundle("LD_DEBUG=libs LD_DEBUG_OUTPUT=loaded",
                                    "--simulator --sanitizer sanitizer --filter Order.FiveRanksAddAsTheManualSays")));
   EXPECT_THAT(report(), AllOf(testing::StartsWith("# Sennit GPU check on the SIMULATOR"),
-                              HasSubstr("Pass (steps failed: 0, steps skipped: 0, goals missed: 0)"),
+                              HasSubstr("Pass (steps failed: 0, steps skipped: 2, goals missed: 0)"),
                               HasSubstr("GPU 1: Sennit GPU simulator"), HasSubstr("| GPU tests | pass: 1 passed"),
                               HasSubstr("| compute-sanitizer memcheck | pass"), HasSubstr("beside a STAND-IN for NCCL"),
                               HasSubstr("empty launch, graph | not judged: the GPU is simulated"),
@@ -79,7 +79,7 @@ TEST_F(SlowGpuCheck, AMovedBundleRehearsesEveryStepOnItsOwnLibraries) {
 TEST_F(SlowGpuCheck, ReportsWrongResultsFaultsAndAnEmptyFilter) {
   write_script("sanitizer", "case $2 in memcheck) echo Invalid write;; *) echo Device not supported;; esac; exit 99");
   EXPECT_EQ(run_bundle("STAND_IN_TAKES_MAXIMA=1", "--simulator --sanitizer sanitizer --filter Absent").status, 1);
-  EXPECT_THAT(report(), AllOf(HasSubstr("FAIL (steps failed: 4, steps skipped: 2"),
+  EXPECT_THAT(report(), AllOf(HasSubstr("FAIL (steps failed: 4, steps skipped: 4"),
                               HasSubstr("| Benchmark, nccl, graph | FAIL"), HasSubstr("elements were wrong"),
                               HasSubstr("| compute-sanitizer memcheck | FAIL"), HasSubstr("Invalid write"),
                               HasSubstr("does not support this device"), HasSubstr("FAIL: no test ran")));
@@ -91,10 +91,11 @@ TEST_F(SlowGpuCheck, AMissedGoalHasItsOwnExitStatus) {
                "case $1 in gpus) echo '- Runs on: hardware';; nccl) echo there is only one GPU; exit 77;;"
                " *) echo 'Goal small: FAIL: made up'; echo 'Goal large: pass: made up';; esac");
   EXPECT_EQ(run_bundle("CUDA_HOME=absent", "").status, 3);
-  EXPECT_THAT(report(), AllOf(HasSubstr("FAIL (steps failed: 0, steps skipped: 5, goals missed: 2)"),
+  EXPECT_THAT(report(), AllOf(HasSubstr("FAIL (steps failed: 0, steps skipped: 7, goals missed: 2)"),
                               HasSubstr("empty launch, eager | FAIL: made up"), HasSubstr("traffic, eager | pass"),
                               HasSubstr("every size, graph | not judged: there is only one GPU"),
-                              HasSubstr("skipped: compute-sanitizer is not installed")));
+                              HasSubstr("skipped: compute-sanitizer is not installed"),
+ HasSubstr("| DDP, backend nccl | skipped: python3 has no PyTorch")));
 }
 
 TEST_F(SlowGpuCheck, WithoutAGpuItSaysSoAndDoesNotSimulateUnasked) {

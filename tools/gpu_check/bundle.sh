@@ -38,6 +38,21 @@ take_libraries_of() {
   done <<<"$libraries"
 }
 
+# The Python package, laid out as in the wheel.
+take_python() {
+  local root=$here/../.. package=$bundle/python/sennit library
+  mkdir -p "$package"/{include,lib/sennit,torch_backend}
+  cp "$here/ddp.py" "$bundle/python"
+  cp "$root"/python/sennit/*.py "$package"
+  cp "$root"/src/frontends/torch/*.{cc,h} "$package/torch_backend"
+  cp -r "$root/include/sennit" "$package/include"
+  take python/sennit/lib/sennit "$build/lib/sennit/libnccl.so.2"
+  for library in "$bundle"/lib/*; do
+    # PyTorch, and the backend that is compiled there, may need a newer C++ runtime than ours.
+    [[ ${library##*/} == @(libstdc++|libgcc_s).* ]] || ln -s "../../../lib/${library##*/}" "$package/lib"
+  done
+}
+
 if [[ -e $bundle && ! -e $bundle/version ]]; then die "$bundle exists and is not a bundle. Choose another folder."; fi
 rm -rf "$bundle" "$bundle.tar.gz"
 mkdir -p "$bundle"/{bin,lib,simulator}
@@ -47,6 +62,7 @@ take bin "$build"/{bin/sennit,gpu_check/gpu_benchmark,tests/cuda_test}
 take lib "$build/lib/libsennit_cuda.so"
 runtime=("$bundle"/lib/libcudart.so.*)
 take simulator "$build/gpusim/${runtime[0]##*/}" "$build/gpu_check/libnccl-stand-in.so"
+take_python
 
 bytes=$(du -sb "$bundle" | cut -f1)
 mib=$(((bytes >> 20) + 1))

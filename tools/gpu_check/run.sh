@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks Sennit on this machine's GPUs, and writes one report. It needs only bash and coreutils.
+# Checks Sennit on this machine's GPUs, and writes one report. It needs only bash and coreutils, and uses PyTorch
+# where it finds it.
 set -uo pipefail
 
 usage() {
@@ -11,6 +12,7 @@ Usage: run [OPTIONS]
   --filter PATTERN  the tests to run, as for --gtest_filter (default: all but the Slow suites, Servers.* and GpusAcrossMachines.*)
   --nccl FILE       the NCCL to compare with (default: libnccl.so.2 on the library path)
   --sanitizer FILE  compute-sanitizer (default: on PATH, or in the CUDA toolkit)
+  --python FILE     a Python that has PyTorch (default: python3 on PATH)
   --minutes N       the time for the whole run, which its steps share (default: 8)
 
 Exit status: 0 nothing failed, 1 a step failed, 2 nothing could run, 3 only goals were missed.
@@ -22,11 +24,12 @@ die() {
   exit 2
 }
 
-report=gpu-check.md simulator='' filter='-Slow*:*/Slow*:Servers.*:GpusAcrossMachines.*' nccl='' sanitizer='' minutes=8
+report=gpu-check.md simulator='' filter='-Slow*:*/Slow*:Servers.*:GpusAcrossMachines.*' nccl='' sanitizer=''
+python='' minutes=8
 while (($#)); do
   case $1 in
     --simulator) simulator=yes ;;
-    --report | --filter | --nccl | --sanitizer | --minutes)
+    --report | --filter | --nccl | --sanitizer | --python | --minutes)
       [[ -n ${2:-} ]] || die "$1 needs a value. See --help."
       declare "${1#--}=$2"
       shift
@@ -39,6 +42,7 @@ done
 [[ $minutes =~ ^[1-9][0-9]{0,3}$ ]] || die "--minutes cannot be '$minutes'. Give a whole number from 1 to 9999."
 [[ -z $nccl || -f $nccl ]] || die "--nccl $nccl is not a file. Give the path of libnccl.so.2."
 [[ -z $sanitizer || (-f $sanitizer && -x $sanitizer) ]] || die "--sanitizer $sanitizer is not a program."
+[[ -z $python ]] || command -v "$python" >/dev/null || die "--python $python is not a program."
 [[ -z $nccl ]] || nccl=$(realpath "$nccl")
 [[ -z $sanitizer ]] || sanitizer=$(realpath -s "$sanitizer")
 
@@ -219,6 +223,29 @@ sanitize() {
   end_step pass "$(($# - 2)) runs under $sanitizer"
 }
 
+# ddp sennit|nccl PERCENT
+ddp() {
+  begin_step "DDP, backend $1" "$2"
+  local lib=$bundle/python/sennit/lib device=cuda status
+  local variables=("LD_LIBRARY_PATH=$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "PYTHONPATH=$bundle/python${PYTHONPATH:+:$PYTHONPATH}")
+  # By name, since the loader would split a path at its spaces.
+  if [[ $1 == nccl ]]; then variables[0]=LD_LIBRARY_PATH=$lib/sennit:${variables[0]#*=} variables+=(LD_PRELOAD=libnccl.so.2); fi
+  if [[ -n $simulator ]]; then device=cpu; fi
+  if ! "${python:-python3}" -c 'import importlib.util as u; raise SystemExit(not u.find_spec("torch"))' &>/dev/null; then
+    end_step skipped "${python:-python3} has no PyTorch. Name a Python that has with --python"
+  elif [[ $1 == nccl && -n $simulator ]]; then
+    end_step skipped "the simulator cannot run PyTorch's kernels"
+  else
+    attempt "${variables[@]}" "${python:-python3}" "$bundle/python/ddp.py" "$1" "$device"
+    status=$?
+    case $status in
+      0) end_step pass "$(tail -n 1 "$log")" ;;
+      77) end_step skipped "$(tail -n 1 "$log")" ;;
+      *) fail_step "$status" ;;
+    esac
+  fi
+}
+
 run_tests() {
   begin_step "GPU tests" 0
   step_seconds=$((minutes * 60 - SECONDS))
@@ -252,6 +279,8 @@ find_sanitizer
 sanitize memcheck 10 {auto,staged}:all_reduce auto:{all_gather,reduce_scatter,all_to_all,send_recv}
 sanitize racecheck 5 {auto,staged}:all_reduce
 sanitize synccheck 5 {auto,staged}:all_reduce
+ddp sennit 25 # which compiles the backend
+ddp nccl 10
 run_tests # last, since it takes all the time that the others have left
 
 summary="steps failed: $failed_steps, steps skipped: $skipped_steps, goals missed: $missed_goals"
