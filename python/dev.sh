@@ -26,22 +26,25 @@ install_torch() {
   touch "$toolkit/complete"
 }
 
+install_python_tools() { install_venv python-tools 'ruff==0.17.*' 'mypy==2.5.*' numpy matplotlib hatchling; }
+python_tools=build/toolkits/python-tools/bin
+
 lint_python() {
-  install_venv lint ruff mypy numpy hatchling
-  build/toolkits/lint/bin/ruff format --check --quiet python tests benchmarks/torch tools/gpu_check
-  build/toolkits/lint/bin/ruff check --quiet python tests benchmarks/torch tools/gpu_check
-  build/toolkits/lint/bin/mypy --no-error-summary
+  install_python_tools
+  sources '*.py' | xargs $python_tools/ruff format --check --quiet
+  sources '*.py' | xargs $python_tools/ruff check --quiet
+  $python_tools/mypy --no-error-summary
 }
 
 format_python() {
-  install_venv lint ruff mypy numpy hatchling
-  build/toolkits/lint/bin/ruff format --quiet python tests benchmarks/torch tools/gpu_check
+  install_python_tools
+  sources '*.py' | xargs $python_tools/ruff format --quiet
 }
 
 wheel() {
-  install_venv lint ruff mypy numpy hatchling
+  install_python_tools
   build release OFF
-  SENNIT_WHEEL_FROM=$PWD/build/release build/toolkits/lint/bin/hatchling build --target wheel --directory build/wheel
+  SENNIT_WHEEL_FROM=$PWD/build/release $python_tools/hatchling build --target wheel --directory build/wheel
 }
 
 # with_package PYTHON ARGUMENTS...: with the package installed from build/release.

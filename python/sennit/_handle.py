@@ -85,7 +85,7 @@ class Handle:
             raise ValueError(f"The size is {size}. Give the number of ranks.")
         handles = (c_void_p * size)()
         call("comm_init_all", handles, size, _config(name, timeout, reproducible))
-        return [cls(handle) for handle in handles]
+        return [cls(handle or 0) for handle in handles]
 
     @property
     def rank(self) -> int:

@@ -95,7 +95,7 @@ TEST_F(SlowGpuCheck, AMissedGoalHasItsOwnExitStatus) {
                               HasSubstr("empty launch, eager | FAIL: made up"), HasSubstr("traffic, eager | pass"),
                               HasSubstr("every size, graph | not judged: there is only one GPU"),
                               HasSubstr("skipped: compute-sanitizer is not installed"),
- HasSubstr("| DDP, backend nccl | skipped: python3 has no PyTorch")));
+                              HasSubstr("| DDP, backend nccl | skipped: python3 has no PyTorch")));
 }
 
 TEST_F(SlowGpuCheck, WithoutAGpuItSaysSoAndDoesNotSimulateUnasked) {

@@ -49,7 +49,7 @@ class OnlyDLPack:
 
 @on_every_rank
 def test_every_type_and_operation_by_either_protocol(comm):
-    for dtype in map(np.dtype, "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()):
+    for dtype in map(np.dtype, ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]):
         for op, fold in (FOLDS if dtype.kind == "f" else FOLDS | BITWISE).items():
             for wrap in (np.asarray, OnlyDLPack, functools.partial(OnlyDLPack, versioned=False)):
                 values = data(comm.rank, 60, dtype)

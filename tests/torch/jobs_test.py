@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -39,8 +40,36 @@ def test_collectives_and_asynchrony():
     on_ranks(3, "collectives.py", "asynchrony.py")
 
 
+@pytest.mark.skipif("SIMULATED_STREAMS" not in os.environ, reason="it needs nvcc, and the PyTorch of ./dev test")
+def test_cuda_tensors_on_the_simulator():
+    on_ranks(2, "on_simulator.py", SENNIT_CUDA_MEMORY=2)
+
+
 def test_training(tmp_path):
     on_ranks(2, "training.py", CHECKPOINTS=tmp_path)
+
+
+def test_the_gpu_checks_ddp_step():
+    assert "2 ranks on CPU tensors" in finish(start(HERE.parents[1] / "tools/gpu_check/ddp.py", "sennit", "cpu"))
+
+
+def test_torchrun_starts_a_program_without_pytorch_on_two_nodes():
+    """The agents' store has MASTER_PORT, and the nodes differ in their host ids, so their ranks meet by TCP."""
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        port = vacant.getsockname()[1]
+    torchrun = ["-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=2", "--no-python"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    script = """
+import array, os, sennit
+with sennit.Communicator.from_env(timeout=100) as comm:
+    ranks = array.array("i", [-1] * comm.size)
+    comm.all_gather(array.array("i", [int(os.environ["RANK"])]), ranks)
+    print(ranks.tolist())
+"""
+    nodes = [
+        start(*torchrun, f"--node-rank={node}", sys.executable, "-c", script, SENNIT_HOST_ID=node) for node in (0, 1)
+    ]
+    assert [finish(node).count("[0, 1, 2, 3]") for node in nodes] == [2, 2]
 
 
 @pytest.fixture
