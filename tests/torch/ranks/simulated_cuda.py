@@ -67,6 +67,7 @@ kernels.impl("copy_", copy)
 kernels.impl("as_strided", as_on_the_host(torch.ops.aten.as_strided.default))
 kernels.impl("view", as_on_the_host(torch.ops.aten.view.default))
 torch.cuda._lazy_init = lambda: None
+torch.cuda.get_device_capability = lambda _: (9, 0)
 
 
 def on_gpu(*values):

@@ -38,7 +38,10 @@ def transformer(seed=0):
 
 
 def mesh_of(group):
-    return DeviceMesh.from_group(group, "cpu") if group else init_device_mesh("cpu", (dist.get_world_size(),))
+    if group is None:
+        return init_device_mesh("cpu", (dist.get_world_size(),))
+    # DTensor's caches would take an unnamed mesh of the same ranks for the other one.
+    return DeviceMesh.from_group(group, "cpu", mesh_dim_names=("gloo",))
 
 
 def with_ddp(group, seed=0):
