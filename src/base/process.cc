@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 
 #include "base/error.h"
@@ -84,10 +86,21 @@ uint64_t machine_id() {
   return hash_text(fmt::format("{} {}", socket_space_id(), given != nullptr ? given : ""));
 }
 
+// The loader's name for it may be a link, or relative to a folder that the program leaves later: so this runs at load.
+static const char* own_file() {
+  static char resolved[PATH_MAX];
+  static const char* const file = []() -> const char* {
+    Dl_info info{};
+    if (dladdr(reinterpret_cast<void*>(&beside_library), &info) == 0) return "";
+    return realpath(info.dli_fname, resolved) != nullptr ? resolved : info.dli_fname;
+  }();
+  return file;
+}
+[[gnu::constructor]] static void find_own_file() { own_file(); }
+
 std::string beside_library(const std::string& file_name) {
-  Dl_info info{};
-  const std::string own = dladdr(reinterpret_cast<void*>(&beside_library), &info) != 0 ? info.dli_fname : "";
-  return own.substr(0, own.rfind('/') + 1) + file_name;
+  const std::string_view own = own_file();
+  return std::string(own.substr(0, own.rfind('/') + 1)) + file_name;
 }
 
 const Token& process_token() {

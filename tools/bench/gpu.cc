@@ -3,6 +3,9 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <climits>
+#include <cstdlib>
+
 #include "failure.h"
 
 namespace sennit::command {
@@ -12,7 +15,9 @@ namespace {
 // module reaches that runtime, so the benchmark and the library cannot end up with two.
 void* load_cuda_module() {
   Dl_info library{};
-  const std::string path = dladdr(dlsym(RTLD_DEFAULT, "sennit_version"), &library) != 0 ? library.dli_fname : "";
+  const char* name = dladdr(dlsym(RTLD_DEFAULT, "sennit_version"), &library) != 0 ? library.dli_fname : "";
+  char resolved[PATH_MAX];
+  const std::string path = realpath(name, resolved) != nullptr ? resolved : name;
   void* module = dlopen((path.substr(0, path.rfind('/') + 1) + "libsennit_cuda.so").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module != nullptr) return module;
   throw Failure(kExitFailure, fmt::format("{}. Install Sennit's CUDA module and the CUDA runtime", dlerror()));
