@@ -1,6 +1,9 @@
 # The installed package: headers, libraries, and descriptions for CMake and pkg-config. All of it can be moved.
 include(CMakePackageConfigHelpers)
 
+if(TARGET sennit_cuda)
+  include(${CMAKE_CURRENT_LIST_DIR}/cuda-runtime.cmake)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sennit TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(TARGETS sennit EXPORT sennit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -3,6 +3,10 @@
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+# A parent project that names no build type would get a library that is many times slower.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_compile_options("$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:C,CXX>>:-O3;-DNDEBUG>")
+endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+include(script_tests.cmake)
 sennit_sanitize_folder_lightly()
 
 # sennit_test(NAME SOURCES ... USES ... [ALONE PATTERNS...]): a GoogleTest program.
@@ -35,6 +36,7 @@ add_subdirectory(topology)
 add_subdirectory(selection)
 add_subdirectory(api)
 add_subdirectory(network)
+add_subdirectory(clusters)
 add_subdirectory(faults)
 add_subdirectory(cuda)
 add_subdirectory(command)

@@ -90,6 +90,19 @@ std::string name_across_machines(const Launcher& launcher) {
   return name;
 }
 
+// Slurm sorts the list whatever the layout, so the other ranks can only guess. Rank 0 knows when they are wrong.
+std::string node_of_rank_0(const char* step_nodes, int rank) {
+  std::string first = net::first_host_of(step_nodes);
+  if (const char* own = variable("SLURMD_NODENAME"); rank == 0 && own != nullptr && first != own) {
+    fail(
+        SENNIT_ERROR_INVALID_USAGE,
+        "rank 0 is on {}, but the others look for it on the step's first node, {}. Start the job with srun --mpi=pmi2, "
+        "or set {}={}:PORT on every rank.",
+        own, first, kRootSetting.name, own);
+  }
+  return first;
+}
+
 std::optional<net::Rendezvous> find_rendezvous(const Launcher& launcher, int rank, int size, double timeout_seconds) {
   const std::string name = name_across_machines(launcher);
   if (const char* root = variable(kRootSetting.name)) return net::rendezvous_as_set(root, name);
@@ -106,7 +119,7 @@ std::optional<net::Rendezvous> find_rendezvous(const Launcher& launcher, int ran
     return is_loopback && !is_certain ? std::nullopt : std::optional(net::rendezvous_on(master, name, is_certain));
   }
   if (const char* nodes = variable("SLURM_STEP_NODELIST"); nodes != nullptr && &launcher == &kSlurm && is_certain) {
-    return net::rendezvous_on(net::first_host_of(nodes), name, true);
+    return net::rendezvous_on(node_of_rank_0(nodes, rank), name, true);
   }
   if (!is_certain) return std::nullopt;
   fail(SENNIT_ERROR_INVALID_ARGUMENT,

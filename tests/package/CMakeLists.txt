@@ -22,6 +22,7 @@ endif()
 if(SENNIT_SANITIZE)
   return()
 endif()
+include(shipped.cmake)
 sennit_test(package_test SOURCES package_test.cc)
 add_dependencies(package_test sennit sennit_command)
 target_compile_definitions(package_test PRIVATE

@@ -10,4 +10,5 @@ target_link_options(sennit_cuda PRIVATE LINKER:--version-script=${exports} LINKE
 set_target_properties(sennit_cuda PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Keeps what ptxas says of each kernel beside its object file, for the tests of the budgets.
-set_target_properties(sennit_cuda PROPERTIES CUDA_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/keep-ptxas-report.sh)
+set_property(TARGET sennit_cuda PROPERTY CUDA_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/keep-ptxas-report.sh
+                                                                ${CMAKE_CUDA_COMPILER_LAUNCHER})
