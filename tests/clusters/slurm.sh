@@ -5,7 +5,10 @@
 # reaches outside, no name is looked up in DNS, and every daemon ends with this script, the first process of its namespace.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
-if (($$ != 1)); then exec unshare --mount --net --uts --ipc --pid --fork --kill-child --mount-proc "$0" "$@"; fi
+if [[ $1 != --isolated ]]; then
+  exec unshare --mount --net --uts --ipc --pid --fork --kill-child --mount-proc "$0" --isolated "$@"
+fi
+shift
 
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/{job,munge,slurm,tmp}

@@ -107,7 +107,7 @@ TEST_F(Package, TheCudaModuleIsFoundBesideTheLibraryAndTheSimulatorIsNotInstalle
   EXPECT_THAT(job.output, HasSubstr("values : 0 OK"));
   EXPECT_THAT(lines(run("grep 'calling init: .*libsennit_cuda' loaded").output),
               testing::ElementsAre(HasSubstr("/prefix/")));
-  EXPECT_EQ(run("find prefix -name '*gpusim*' -o -name '*nccl*'").output, "");
+  EXPECT_EQ(run("find prefix -name '*gpusim*' -o -name '*stand-in*'").output, "");
   EXPECT_THAT(dynamic_entries("prefix/" LIBDIR "/libsennit_cuda.so", "RUNPATH"),
               testing::Each(testing::Not(HasSubstr("gpusim"))));
 }
