@@ -92,15 +92,17 @@ borrow() {
   local package dependency
   package=$1:$(dpkg --print-architecture)
   { dpkg-query --status "$package" && echo; } >>root/var/lib/dpkg/status
-  dpkg-query --listfiles "$package" | grep -E '^/.*\.so[.0-9]*$' | grep -v /gconv/ | xargs -r cp -P --parents -t root
+  dpkg-query --listfiles "$package" | sed -n '/gconv/d; /^\/.*\.so[.0-9]*$/p' | xargs -r cp -P --parents -t root
   for dependency in $(dpkg-query -W -f '${Depends}' "$package" | names); do borrow "$dependency"; done
 }
 names() { sed -E 's/\([^)]*\)|,//g'; }
-in_root() { unshare --net --pid --fork --kill-child --mount-proc="$PWD/root/proc" chroot root "$@"; }
+# As the example Dockerfile's user, who has no name and no home.
+in_root() { unshare --net --pid --fork --kill-child --mount-proc="$PWD/root/proc" chroot --userspec=+65534:+65534 root "$@"; }
 
 TheDebRunsOnASystemOfOnlyItsDependenciesAndLeavesNoTrace() {
   need_root
   find_deb
+  umask 022
   mkdir -p root/{dev,proc,usr/lib,usr/lib64,var/lib/dpkg}
   ln -s usr/lib usr/lib64 root/
   touch root/{dev/null,var/lib/dpkg/status}
