@@ -5,7 +5,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 # A parent project that names no build type would get a library that is many times slower.
 if(NOT PROJECT_IS_TOP_LEVEL)
-  add_compile_options("$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:C,CXX>>:-O3;-DNDEBUG>")
+  add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)

@@ -30,8 +30,10 @@ cp "$here"/{CMakeLists.txt,program.c} project/
 succeeds cmake -S project -B work "${options[@]}"
 
 # The project names no build type. Sennit is optimised all the same, and leaves the project as it is.
-output=$(grep '"command".*/executor\.cc' work/compile_commands.json)
-says ' -O3 '
+output=$(grep '"command".*/sennit-src/src/kernels/' work/compile_commands.json)
+says 'executor\.cc'
+output=$(grep -v ' -O3 -DNDEBUG ' <<<"$output" || true)
+never_says .
 output=$(grep '"command".*/program\.c' work/compile_commands.json; ls work work/_deps/sennit-build)
 never_says ' -O3 | -Wall |CPack|^tests$'
 
