@@ -1,0 +1,25 @@
+# The programs of ./dev compare. Its driver builds serve.cc and with_mpi.cc again for each of the other MPIs.
+add_library(compare_serve OBJECT serve.cc)
+target_link_libraries(compare_serve PUBLIC MPI::MPI_C)
+target_compile_definitions(compare_serve PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+add_custom_target(compare DEPENDS sennit_mpi)
+foreach(program with_mpi with_gloo with_sennit bare_loop growth)
+  add_executable(${program} ${program}.cc)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/compare)
+  add_dependencies(compare ${program})
+endforeach()
+target_link_libraries(with_mpi PRIVATE compare_serve)
+target_link_libraries(with_gloo PRIVATE compare_serve ${GLOO_LIBRARY})
+target_link_libraries(with_sennit PRIVATE compare_serve sennit)
+target_link_libraries(bare_loop PRIVATE compare_serve)
+target_link_libraries(growth PRIVATE sennit MPI::MPI_C)
+target_compile_definitions(growth PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+# The loops that Gloo and the bare loop add with are compiled here, so they get all that this CPU has.
+foreach(program with_gloo bare_loop)
+  target_compile_options(${program} PRIVATE -O3 -march=native)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(${program} PRIVATE -mprefer-vector-width=512)
+  endif()
+endforeach()
