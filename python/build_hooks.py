@@ -76,4 +76,5 @@ def _wheel_files(prefix: Path) -> list[Path]:
     libraries = [*prefix.glob("lib/*.so*"), *prefix.glob("lib/sennit/*.so*")]
     # That one is tied to the builder's MPI.
     libraries = [path for path in libraries if not path.name.startswith("libsennit_mpi")]
-    return [prefix / "bin" / "sennit", *libraries, *prefix.glob("include/sennit/*.h*")]
+    notices = prefix.glob("share/doc/sennit/third-party/*")
+    return [prefix / "bin" / "sennit", *libraries, *prefix.glob("include/sennit/*.h*"), *notices]

@@ -47,7 +47,8 @@ void print(const char* name, double number) { std::printf("%s=%.17g ", name, num
 
 Sum sum_over(sennit_comm comm) {
   return [comm](std::vector<float>& data) {
-    require(sennit_all_reduce(data.data(), data.data(), data.size(), SENNIT_FLOAT32, SENNIT_SUM, comm, SENNIT_BLOCKING));
+    require(
+        sennit_all_reduce(data.data(), data.data(), data.size(), SENNIT_FLOAT32, SENNIT_SUM, comm, SENNIT_BLOCKING));
   };
 }
 

@@ -59,9 +59,10 @@ class Workshop:
 
         mpi = "openmpi5" if name == "ucc" else name
         prefix = self._install(mpi)
+        open_mpi = ["--oversubscribe", "--mca", "btl", "^tcp"]  # which only warns about interfaces
         flags = {
-            "openmpi5": ["--oversubscribe"],
-            "ucc": ["--oversubscribe", "--mca", "coll_ucc_enable", "1", "--mca", "coll_ucc_priority", "100"],
+            "openmpi5": open_mpi,
+            "ucc": [*open_mpi, "--mca", "coll_ucc_enable", "1", "--mca", "coll_ucc_priority", "100"],
             "mpich5": ["-bind-to", "core"],
             "intelmpi": [],
         }[name]

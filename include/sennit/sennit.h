@@ -367,6 +367,8 @@ SENNIT_API sennit_status sennit_recv(void* output, size_t count, sennit_datatype
  * and a communicator cannot have both CUDA and host calls in it. */
 SENNIT_API sennit_status sennit_group_start(void);
 SENNIT_API sennit_status sennit_group_end(void);
+/* Drops all that the thread's open group has collected, at every depth, as if never issued. The group stays open. */
+SENNIT_API sennit_status sennit_group_clear(void);
 
 #ifdef __cplusplus
 }

@@ -15,13 +15,13 @@ import torch
 
 from ._paths import BACKEND_SOURCES, INCLUDE, LIBRARY
 
-OLDEST_TORCH = (2, 8)
+OLDEST_TORCH = (2, 11)
 
 
 def build() -> Path:
     """The backend's file. Of many processes that ask at once, one compiles it and the others wait."""
     if tuple(map(int, torch.__version__.split(".")[:2])) < OLDEST_TORCH:
-        raise RuntimeError(f"sennit: PyTorch {torch.__version__} is too old. Install 2.8 or later.")
+        raise RuntimeError(f"sennit: PyTorch {torch.__version__} is too old. Install 2.11 or later.")
     target = _cache() / f"sennit-torch-{torch.__version__}-{_fingerprint()}.so"
     if target.exists():
         return target

@@ -41,6 +41,9 @@ def _create(group: Any, _options: object) -> Any:
     import torch
     import torch.distributed as dist
 
+    # With a bound device, DeviceMesh would ask for split_group, and this backend does not split.
+    if (owner := getattr(group, "process_group", None)) is not None:
+        owner.bound_device_id = None
     carrier = dist.ProcessGroup(group.store, group.group_rank, group.group_size)
     timeout_ms = round(group.timeout.total_seconds() * 1000)
     has_gpu = torch.version.cuda is not None and torch.cuda.device_count() > 0  # which does not initialise CUDA

@@ -118,8 +118,7 @@ Cost cost_of(Algorithm algorithm, Collective collective, int ranks, double bytes
           .messages_of_all_ranks = has_spans ? static_cast<double>(ranks) * counts.waits : counts.sent_by_all,
           .bytes_sent = counts.sent * block,
           .bytes_received = counts.received * block,
-          .bytes_folded = counts.folded * block,
-          .bytes_sent_by_all_ranks = counts.sent_by_all * block};
+          .bytes_folded = counts.folded * block};
 }
 
 }  // namespace sennit

@@ -28,7 +28,6 @@ struct Cost {
   double bytes_sent = 0;
   double bytes_received = 0;
   double bytes_folded = 0;  // of all the folds' sources
-  double bytes_sent_by_all_ranks = 0;
 };
 
 // `bytes` is CallShape::bytes. Requires implements(). A send or a receive is among two ranks.

@@ -11,7 +11,7 @@ target_compile_options(sennit_network PRIVATE $<$<CONFIG:Release>:-O1>)
 set(vigil api_counters.cc deadlock.cc forming.cc mismatch.cc recorder.cc sentry.cc tracer.cc
   shrink/attendance.cc shrink/confirming.cc shrink/muster.cc shrink/porch.cc shrink/shrink.cc)
 add_library(sennit SHARED ${vigil}
-  api_collectives.cc api_comm.cc api_init.cc api_status.cc api_streams.cc api_uneven.cc
+  api_collectives.cc api_comm.cc api_init.cc api_memory.cc api_operations.cc api_status.cc api_streams.cc api_uneven.cc
   arguments.cc batch.cc communicator.cc diagnosis.cc driver.cc formation.cc group.cc hello.cc host_stream.cc
   invited.cc issue.cc options.cc planner.cc ring_order.cc split.cc table_agreement.cc turns.cc waiter.cc windows.cc
   cuda/admission.cc cuda/attach.cc cuda/attachment.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/launch.cc
@@ -37,5 +37,6 @@ if(NOT SENNIT_SANITIZE AND NOT DEFINED CACHE{CMAKE_UNITY_BUILD})
                               split.cc table_agreement.cc windows.cc PROPERTIES UNITY_GROUP set_up)
   set_source_files_properties(cuda/attach.cc cuda/far_paths.cc cuda/gpu_windows.cc cuda/outcome.cc cuda/routing.cc
                               cuda/site.cc cuda/watchdog.cc PROPERTIES UNITY_GROUP cuda_set_up)
+  set_source_files_properties(api_comm.cc api_memory.cc api_operations.cc PROPERTIES UNITY_GROUP handles)
   set_source_files_properties(${vigil} PROPERTIES UNITY_GROUP vigil)
 endif()

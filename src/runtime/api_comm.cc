@@ -1,4 +1,4 @@
-// The C API: asking about communicators, their windows and operations, and ending them.
+// The C API: asking about communicators, and ending them.
 #include <algorithm>
 #include <cstring>
 
@@ -14,16 +14,10 @@
 #include "runtime/mismatch.h"
 #include "runtime/net/network.h"
 #include "runtime/recorder.h"
-#include "transport/shm/arena.h"
 
 using namespace sennit;
 
 namespace {
-
-// Freeing these does nothing.
-bool is_null_or_inherited(sennit_comm comm) {
-  return comm == nullptr || (comm->usable_in_generation != fork_generation && Forming::behind(comm) == nullptr);
-}
 
 // Null if there is nothing, or nothing more, to free.
 std::shared_ptr<Communicator> to_be_freed(sennit_comm comm) {
@@ -47,13 +41,6 @@ void check_health(Communicator& comm, bool minds_any_death = true) {
   if (const auto death = minds_any_death ? find_death(comm) : std::nullopt) throw Error(*death);
   if (const auto skipped = find_unmatched_leaver(comm))
     throw Error(SENNIT_ERROR_REMOTE, skipped->what(), skipped->culprits());
-}
-
-// Numbered across the process, so that a stale operation, or another communicator's, is refused.
-sennit_op next_op_handle() {
-  constexpr uint32_t kFirst = 256;
-  static std::atomic<uint32_t> created{0};
-  return static_cast<sennit_op>(kFirst + created++ % (INT32_MAX - kFirst));
 }
 
 }  // namespace
@@ -184,91 +171,5 @@ sennit_status sennit_comm_get_info(sennit_comm comm, sennit_comm_info* info) {
                             .cuda_blocks = 0};
     gpu::fill_in(filled, *entered);
     std::memcpy(info, &filled, filled.struct_size);
-  });
-}
-
-sennit_status sennit_op_create_premul_sum(sennit_op* op, const void* scalar, sennit_datatype type, int residence,
-                                          sennit_comm comm) {
-  return guarded(__func__, [&] {
-    require(op, "op");
-    require(static_cast<const char*>(scalar), "scalar");
-    PremulSum created{next_op_handle(), checked_type(type), residence == SENNIT_SCALAR_DEVICE, 0};
-    if (residence != SENNIT_SCALAR_HOST && !created.is_on_device) {
-      fail(SENNIT_ERROR_INVALID_ARGUMENT,
-           "the residence {} is not valid. Pass SENNIT_SCALAR_HOST or SENNIT_SCALAR_DEVICE.", residence);
-    }
-    if (created.is_on_device) {
-      created.scalar = reinterpret_cast<uint64_t>(scalar);
-    } else {
-      std::memcpy(&created.scalar, scalar, size_of(created.type));
-    }
-    Entered(comm)->created_ops.push_back(created);
-    *op = created.handle;
-  });
-}
-
-sennit_status sennit_op_destroy(sennit_op op, sennit_comm comm) {
-  return guarded(__func__, [&] {
-    const Entered entered(comm);
-    entered->created_ops.erase(created_op(*entered, op));
-  });
-}
-
-sennit_status sennit_mem_alloc(void** pointer, size_t bytes) {
-  return guarded(__func__, [&] {
-    require(pointer, "pointer") = nullptr;
-    if (bytes != 0) *pointer = shm::Arena::of_this_process().allocate(bytes);
-  });
-}
-
-sennit_status sennit_mem_free(void* pointer) {
-  return guarded(__func__, [&] {
-    if (pointer != nullptr) shm::Arena::of_this_process().free(static_cast<std::byte*>(pointer));
-  });
-}
-
-sennit_status sennit_cuda_current_device(int* device) {
-  return guarded(__func__, [&] {
-    require(device, "device");
-    gpu::driver().device_count();  // it explains a missing driver or GPU
-    *device = gpu::driver().current_device();
-  });
-}
-
-sennit_status sennit_cuda_mem_alloc(void** pointer, size_t bytes) {
-  return guarded(__func__, [&] {
-    require(pointer, "pointer") = nullptr;
-    gpu::driver().device_count();
-    if (bytes != 0) *pointer = gpu::driver().allocate(bytes);
-  });
-}
-
-sennit_status sennit_cuda_mem_free(void* pointer) {
-  return guarded(__func__, [&] {
-    if (pointer == nullptr) return;
-    const int device = gpu::device_holding(pointer);
-    if (device < 0) {
-      fail(SENNIT_ERROR_INVALID_ARGUMENT, "{} is not GPU memory. Pass what sennit_cuda_mem_alloc gave, once.", pointer);
-    }
-    const gpu::OnDevice on_device(device);
-    gpu::driver().free(pointer);
-  });
-}
-
-sennit_status sennit_window_register(sennit_comm comm, void* pointer, size_t bytes, sennit_window* window) {
-  return guarded(__func__, [&] {
-    require(window, "window") = nullptr;
-    const auto owner = Communicator::from(comm);
-    const std::byte* start = checked_buffer("window's", pointer, bytes, 1);
-    shm::Arena::of_this_process().check_range(start, bytes);
-    run_or_defer({owner.get(), [=] { *window = register_window(*Entered(owner.get()), start, bytes); }});
-  });
-}
-
-sennit_status sennit_window_deregister(sennit_comm comm, sennit_window window) {
-  return guarded(__func__, [&] {
-    if (window != nullptr && (comm == nullptr || !is_null_or_inherited(comm))) {
-      Communicator::from(comm)->windows.remove(window);
-    }
   });
 }

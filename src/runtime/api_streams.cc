@@ -45,3 +45,7 @@ sennit_status sennit_group_start(void) {
 sennit_status sennit_group_end(void) {
   return guarded(__func__, [] { Group::of_this_thread().end(); });
 }
+
+sennit_status sennit_group_clear(void) {
+  return guarded(__func__, [] { Group::of_this_thread().drop_contents(); });
+}

@@ -222,9 +222,10 @@ class Formation {
     } else if (rank_ == 0) {
       ring_order().publish(hosts);
     }
-    parts_.crowded = ranks_per_cpu(hosts) > 1;
+    const int sharing = ranks_per_cpu(hosts);
+    parts_.crowded = sharing > 1;
     parts_.agreed = {.ranks = size_,
-                     .ranks_per_cpu = spans_machines() ? 1 : ranks_per_cpu(hosts),
+                     .ranks_per_cpu = spans_machines() ? 1 : sharing,
                      .can_read_processes = may_read,
                      .slot_bytes = layout_.slot_bytes,
                      .cache_bytes = hellos_[0].host.cache_bytes,

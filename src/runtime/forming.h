@@ -42,4 +42,9 @@ class Forming : public sennit_comm_s, public std::enable_shared_from_this<Formin
   std::thread thread_;
 };
 
+// Freeing these does nothing.
+inline bool is_null_or_inherited(sennit_comm comm) {
+  return comm == nullptr || (comm->usable_in_generation != fork_generation && Forming::behind(comm) == nullptr);
+}
+
 }  // namespace sennit

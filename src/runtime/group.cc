@@ -39,8 +39,17 @@ void Group::start() {
   if (depth_++ == 0) open_groups_.fetch_add(1, std::memory_order_relaxed);
 }
 
-void Group::end() {
+void Group::require_open() const {
   if (depth_ == 0) fail(SENNIT_ERROR_INVALID_USAGE, "no group is open on this thread. Call sennit_group_start first.");
+}
+
+void Group::drop_contents() {
+  require_open();
+  clear();
+}
+
+void Group::end() {
+  require_open();
   if (--depth_ > 0) return;
   open_groups_.fetch_sub(1, std::memory_order_relaxed);
   // An idle callback may open a group of its own meanwhile, so the contents move out, and come back for their storage.

@@ -31,6 +31,7 @@ class Group {
 
   void start();
   void end();
+  void drop_contents();
 
   // `stream` is null for a blocking call, or one on a CUDA stream.
   void add(const Call& call, HostStream* stream);
@@ -39,6 +40,7 @@ class Group {
   bool involves(const Communicator& comm) const;
 
  private:
+  void require_open() const;
   void launch();
   void queue_on_streams();
   void clear();

@@ -49,6 +49,23 @@ TEST(Group, LeavesARefusedCallOut) {
   });
 }
 
+TEST(Group, ForgetsWhatIsClearedOnOneRankAlone) {
+  run_ranks(2, [](Rank& rank) {
+    const Comm comm = rank.join();
+    Ints dropped = ints(10, 1), kept = ints(20, 1);
+    EXPECT_ERROR(sennit_group_clear(), INVALID_USAGE, "group_start");
+    ASSERT_OK(sennit_group_start());
+    if (rank.index == 0) {
+      EXPECT_OK(sum(dropped, comm));
+      EXPECT_OK(sennit_group_clear());
+    }
+    EXPECT_OK(sum(kept, comm));
+    EXPECT_OK(sennit_group_end());
+    EXPECT_TRUE(all_are(dropped, 1));
+    EXPECT_TRUE(all_are(kept, 2));
+  });
+}
+
 // Odd ranks issue everything in the opposite order, which would deadlock if any call waited for the one before it.
 TEST(Group, ProgressesCommunicatorsSendsAndReceivesTogether) {
   run_ranks(4, [](Rank& rank) {

@@ -131,7 +131,8 @@ class Kubernetes : public testing::Test {
     for (Container& container : started_) EXPECT_TRUE(container.succeeds()) << container.output();
     EXPECT_THAT(rank_0.output(), HasSubstr("values : 0 OK"));
     EXPECT_THAT(rank_0.output(), HasSubstr(std::to_string(pods.size()) + " ranks"));
-    EXPECT_THAT(rank_0.output(), HasSubstr("reaches rank 1 by tcp (eth0 to " + Cluster::address(1)));
+    // Either side may be the first to call.
+    EXPECT_THAT(rank_0.output(), testing::ContainsRegex("reaches rank 1 by tcp [^)]*eth0 to 10\\."));
   }
 
   std::vector<Pod> pods;

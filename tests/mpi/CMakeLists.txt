@@ -17,8 +17,9 @@ endif()
 
 # An ordinary MPI program, which is not linked to Sennit. mpi_test runs it under mpirun.
 function(mpi_test_program name mpi)
-  add_executable(${name} program/communicators.cc program/datatypes.cc program/errors.cc program/ints.cc program/main.cc
-                         program/progress.cc program/reductions.cc program/requests.cc program/sweep.cc ${ARGN})
+  add_executable(${name} program/communicators.cc program/datatypes.cc program/errors.cc program/ints.cc
+                         program/large_counts.cc program/main.cc program/progress.cc program/reductions.cc
+                         program/requests.cc program/sweep.cc ${ARGN})
   target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${mpi} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})

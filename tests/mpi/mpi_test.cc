@@ -104,7 +104,8 @@ Outcome under_mpich(const std::string& command, const std::string& settings = ""
 }
 
 TEST(Mpich, PassesTheSameChecks) {
-  const std::string suites = "Reductions.*:Datatypes.*:Communicators.*:Errors.*:Progress.*:Sweep.*:Requests.*";
+  const std::string suites =
+      "Reductions.*:Datatypes.*:Communicators.*:Errors.*:Progress.*:Sweep.*:Requests.*:LargeCounts.*";
   EXPECT_TRUE(succeeded(under_mpich(built("mpich_program") + " --gtest_filter=" + shell_word(suites))));
   EXPECT_TRUE(succeeded(under_mpich(built("mpich_program") + " --gtest_filter='Requests.*'", "TEST_THREAD_SINGLE=1")));
 #ifdef CUDA_DRIVER_DIR

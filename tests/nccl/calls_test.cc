@@ -98,6 +98,10 @@ TEST(NcclCalls, ASimulatedOrRefusedGroupLaunchesNothing) {
     ASSERT_NCCL(ncclAllReduce(in, out, 1, kInt, kSum, comm, nullptr));
     EXPECT_REFUSED(ncclSend(in, 1, kInt, 3, comm, nullptr), kInvalidArgument, "from 0 to 0");
     EXPECT_EQ(ncclGroupEnd(), kInvalidArgument);
+    ncclGroupStart();
+    ASSERT_NCCL(ncclAllReduce(in, out, 1, kInt, kSum, comm, nullptr));
+    ASSERT_NCCL(ncclAllReduce(nullptr, out, 1, kInt, kSum, comm, nullptr));
+    EXPECT_REFUSED(ncclGroupEnd(), kInvalidArgument, "input");
     EXPECT_EQ(out.read(), Ints{0});
     EXPECT_REFUSED(ncclGroupEnd(), kInvalidUsage, "no group is open");
     EXPECT_EQ(sum_over(comm, 4), 4);

@@ -30,8 +30,27 @@ TEST(NcclFailure, ADeathIsAnAsynchronousErrorAfterWhichTheOthersShrink) {
     EXPECT_EQ(ncclCommShrink(comm, &dead, 1, &smaller, nullptr, kShrinkAbort), kInProgress);
     ASSERT_NCCL(settled(comm));
     EXPECT_EQ(sum_over(smaller, rank.index + 1), 4);
-    ASSERT_NCCL(ncclCommAbort(comm));
+    EXPECT_EQ(ncclCommFinalize(comm), kInProgress);  // as PyTorch ends the parent
+    ASSERT_NCCL(settled(comm));
+    ASSERT_NCCL(ncclCommDestroy(comm));
     ASSERT_NCCL(ncclCommDestroy(smaller));
+  });
+}
+
+TEST(NcclFailure, ABlockingCommunicatorIsNeverInProgressToAWatchdog) {
+  run(2, [](Rank& rank) {
+    Communicator *comm = join(rank), *child = nullptr;
+    if (rank.index == 1) rank.await(1);
+    std::thread splitter([&] { EXPECT_EQ(ncclCommSplit(comm, 0, 0, &child, nullptr), kSuccess); });
+    if (Result state = kInProgress; rank.index == 0) {
+      test::linger();
+      EXPECT_EQ(ncclCommGetAsyncError(comm, &state), kSuccess);
+      EXPECT_EQ(state, kSuccess);
+      rank.post();
+    }
+    splitter.join();
+    ASSERT_NCCL(ncclCommDestroy(child));
+    ASSERT_NCCL(ncclCommDestroy(comm));
   });
 }
 

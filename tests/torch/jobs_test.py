@@ -92,6 +92,18 @@ def test_ranks_compile_once_between_them_and_a_dead_one_is_named(tmp_path, compi
     assert (tmp_path / "runs").read_text() == "run\n"
 
 
+def test_the_world_can_be_aborted_and_made_again():
+    script = """
+import torch, torch.distributed as dist
+for turn in range(2):
+    dist.init_process_group("sennit", store=dist.HashStore(), rank=0, world_size=1)
+    dist.all_reduce(torch.ones(1))
+    dist.distributed_c10d._abort_process_group()
+    print("initialised:", dist.is_initialized())
+"""
+    assert finish(start("-c", script)).count("initialised: False") == 2
+
+
 def test_without_a_compiler_torch_still_imports_and_the_backend_says_why(tmp_path):
     script = """
 import torch.distributed as dist

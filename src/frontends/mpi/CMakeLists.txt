@@ -3,8 +3,8 @@
 function(sennit_mpi_library name mpi)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   set(sources communicator.cc completion.cc copies.cc errors.cc fortran_collectives.cc fortran_completion.cc gpu.cc
-              invitation.cc layout.cc packing.cc predefined.cc queue.cc reductions.cc registry.cc request.cc scan.cc
-              serve.cc transfer.cc view.cc)
+              invitation.cc large_counts.cc layout.cc packing.cc predefined.cc queue.cc reductions.cc registry.cc
+              request.cc scan.cc serve.cc transfer.cc view.cc)
   list(TRANSFORM sources PREPEND ${here}/)
   add_library(${name} SHARED ${sources})
   target_link_libraries(${name} PRIVATE sennit ${mpi} Threads::Threads ${CMAKE_DL_LIBS})

@@ -7,13 +7,17 @@ namespace sennit::mpi {
 namespace {
 
 struct Envelope {
-  explicit Envelope(MPI_Datatype type) { PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner); }
+  explicit Envelope(MPI_Datatype type) {
+#if MPI_VERSION >= 4  // where the older query is an error on a type of large counts
+    PMPI_Type_get_envelope_c(type, &integers, &addresses, &large_counts, &types, &combiner);
+#else
+    PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
+#endif
+  }
   // Built from no other type, and never freed.
   bool is_predefined() const { return types == 0 && combiner != MPI_COMBINER_STRUCT; }
 
-  int integers = 0;
-  int addresses = 0;
-  int types = 0;
+  std::conditional_t<MPI_VERSION >= 4, MPI_Count, int> integers = 0, addresses = 0, large_counts = 0, types = 0;
   int combiner = MPI_COMBINER_NAMED;
 };
 
@@ -106,7 +110,7 @@ bool is_in_order(MPI_Datatype type) {
   int known = 0;
   PMPI_Type_get_attr(type, key, &verdict, &known);
   if (known == 0) {
-    verdict = blocks_are_in_order(type, envelope) ? &key : nullptr;
+    verdict = envelope.large_counts == 0 && blocks_are_in_order(type, envelope) ? &key : nullptr;
     PMPI_Type_set_attr(type, key, verdict);
   }
   return verdict != nullptr;
@@ -127,8 +131,8 @@ Layout measure(MPI_Datatype type) {
 }  // namespace
 
 int ask_mpi_for_layout(MPI_Datatype type, MPI_Comm comm, Layout& layout) {
-  // MPI has no query for "committed", but checks it in a send to nobody.
-  if (const int error = PMPI_Send(&layout, 0, type, MPI_PROC_NULL, 0, comm)) return error;
+  // MPI has no query for "committed", but checks it in a send to nobody, unless that is empty.
+  if (const int error = PMPI_Send(&layout, 1, type, MPI_PROC_NULL, 0, comm)) return error;
   layout = measure(type);
   return MPI_SUCCESS;
 }

@@ -26,7 +26,8 @@ Result ncclCommFinalize(Communicator* comm) {
   return Group::enclose(__func__, [&](Group& group) {
     if (comm == nullptr) return;
     const auto subject = formed(comm);
-    if (subject->phase.exchange(Communicator::Phase::kFinalized) != Communicator::Phase::kOpen) {
+    auto open = Communicator::Phase::kOpen;
+    if (!subject->phase.compare_exchange_strong(open, Communicator::Phase::kFinalized)) {
       fail(kInvalidArgument, "the communicator has been finalized or revoked already. Destroy it.");
     }
     group.add({subject, nullptr, nullptr, subject->options.blocking, [=] { info_of(subject->inner()); }});

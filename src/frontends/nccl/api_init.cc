@@ -148,8 +148,7 @@ Result ncclCommShrink(Communicator* comm, int* excluded, int excluded_count, Com
       if ((flags & kShrinkAbort) != 0) check(sennit_comm_interrupt(from));
       const sennit_status status = sennit_comm_shrink(from, ranks.data(), excluded_count, to, options);
       // Programs poll the parent for the outcome, and must not find there the failure that they have dealt with.
-      if (status == SENNIT_SUCCESS && sennit_comm_status(from) != SENNIT_SUCCESS)
-        parent->phase = Communicator::Phase::kRevoked;
+      if (status == SENNIT_SUCCESS && sennit_comm_status(from) != SENNIT_SUCCESS) parent->failure_is_handled = true;
       return status;
     });
   });

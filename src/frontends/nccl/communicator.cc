@@ -110,6 +110,17 @@ sennit_comm Communicator::await_formed() {
 
 sennit_comm Communicator::inner() {
   const std::lock_guard lock(mutex_);
+  return locked_inner();
+}
+
+sennit_comm Communicator::begin_use() {
+  const std::lock_guard lock(mutex_);
+  sennit_comm comm = locked_inner();
+  ++uses_;
+  return comm;
+}
+
+sennit_comm Communicator::locked_inner() const {
   if (is_released_) fail(kInvalidUsage, "the communicator has been freed. Create another to go on.");
   if (is_formed_) return inner_;
   if (failure_) throw Failure(*failure_);
@@ -118,11 +129,12 @@ sennit_comm Communicator::inner() {
 
 Result Communicator::state() {
   const std::lock_guard lock(mutex_);
-  if (ended_ != issued_) return kInProgress;
+  // PyTorch keeps the first other answer of a blocking communicator for ever, and would then miss every failure.
+  if (ended_ != issued_) return options.blocking && is_formed_ ? kSuccess : kInProgress;
   if (failure_) throw Failure(*failure_);
   if (!is_formed_) return kInProgress;
   // PyTorch ends the process on any error here, and a rank that is done may well exit without a destroy.
-  if (phase != Phase::kRevoked && !is_released_) check(sennit_comm_call_status(inner_));
+  if (phase != Phase::kRevoked && !failure_is_handled && !is_released_) check(sennit_comm_call_status(inner_));
   return kSuccess;
 }
 
@@ -193,6 +205,8 @@ void Communicator::abort() {
   interrupt_jobs();
   sennit_comm comm = release();
   if (comm == nullptr) return;
+  if (uses_ != 0) sennit_comm_interrupt(comm);
+  while (uses_ != 0) std::this_thread::sleep_for(1ms);
   if (falls_idle(comm) && sennit_comm_destroy(comm) != SENNIT_ERROR_INVALID_USAGE) return;
   check(sennit_comm_abort(comm));
 }

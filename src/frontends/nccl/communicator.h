@@ -24,6 +24,20 @@ class Communicator {
   using Share = std::shared_ptr<Communicator>;
   enum class Phase { kOpen, kFinalized, kRevoked };
 
+  // While it lives, an abort on another thread interrupts the Sennit communicator, but does not free it.
+  class Use {
+   public:
+    explicit Use(Communicator& comm) : inner(comm.begin_use()), comm_(comm) {}
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { --comm_.uses_; }
+
+    sennit_comm inner;
+
+   private:
+    Communicator& comm_;
+  };
+
   Communicator(int cuda_device, Options given) : device(cuda_device), options(std::move(given)) {}
 
   // A handle is valid from create() to take(). Both lookups refuse any other.
@@ -67,8 +81,11 @@ class Communicator {
   const Options options;
   std::atomic<Phase> phase{Phase::kOpen};
   std::atomic<bool> is_aborting{false};
+  std::atomic<bool> failure_is_handled{false};  // by a shrink
 
  private:
+  sennit_comm begin_use();
+  sennit_comm locked_inner() const;
   void interrupt();
   sennit_comm release();
   std::list<Window>::iterator locate(const void* handle);
@@ -82,6 +99,7 @@ class Communicator {
   std::weak_ptr<Communicator> relative_;
   sennit_comm inner_ = nullptr;
   std::atomic<bool> is_formed_{false};
+  std::atomic<int> uses_{0};
   bool is_released_ = false;
   int rank_ = -1;
   int size_ = 0;

@@ -1,5 +1,6 @@
 #include "group.h"
 
+#include <deque>
 #include <utility>
 
 namespace sennit::nccl {
@@ -100,11 +101,13 @@ void Group::end_without_calls() {
 }
 
 void Group::launch_calls() {
-  if (calls_.size() == 1) return check(issue(calls_[0].first->inner(), calls_[0].second));
+  if (calls_.size() == 1) return check(issue(Communicator::Use(*calls_[0].first).inner, calls_[0].second));
+  std::deque<Communicator::Use> uses;
   check(sennit_group_start());
   try {
-    for (const auto& [comm, call] : calls_) check(issue(comm->inner(), call));
+    for (const auto& [comm, call] : calls_) check(issue(uses.emplace_back(*comm).inner, call));
   } catch (...) {
+    sennit_group_clear();
     sennit_group_end();
     throw;
   }

@@ -33,7 +33,7 @@ struct Call {
   Stream stream;
 };
 
-// Calls are held back until the end, since a group may be dropped, and Sennit's cannot.
+// Calls are held back until the end, so that a group of one needs none of Sennit's.
 class Group {
  public:
   static Group& of_this_thread();

@@ -8,6 +8,8 @@
 namespace sennit::pytorch {
 namespace {
 
+std::string key_of(const Meeting& meeting, int rank) { return "sennit/" + meeting.name + "/" + std::to_string(rank); }
+
 template <class Condition>
 void poll_until(Condition is_met) {
   using std::chrono::microseconds;
@@ -24,18 +26,17 @@ void check(sennit_status status) {
   if (status != SENNIT_SUCCESS) fail(sennit_last_error());
 }
 
-// Each rank has a key of its own and deletes it, so a later group of the same name cannot find a stale id.
+// Each rank has a key of its own and deletes it, so only a rank that died first leaves a stale id behind.
 sennit_unique_id Comm::exchange_id(const Meeting& meeting, const Comm* parent) const {
-  const auto key_of = [&](int rank) { return "sennit/" + meeting.name + "/" + std::to_string(rank); };
   sennit_unique_id id{};
   if (meeting.rank == 0) {
     check(sennit_get_unique_id(&id));
     const std::vector<uint8_t> bytes(std::begin(id.bytes), std::end(id.bytes));
-    for (int rank = 1; rank < meeting.size; ++rank) meeting.store->set(key_of(rank), bytes);
+    for (int rank = 1; rank < meeting.size; ++rank) meeting.store->set(key_of(meeting, rank), bytes);
     return id;
   }
   // A store's own wait could not be interrupted, and would keep this process's other threads from the store.
-  const std::string key = key_of(meeting.rank);
+  const std::string key = key_of(meeting, meeting.rank);
   const auto start = std::chrono::steady_clock::now();
   poll_until([&] {
     if (meeting.store->check({key})) return true;
@@ -54,7 +55,14 @@ sennit_unique_id Comm::exchange_id(const Meeting& meeting, const Comm* parent) c
   return id;
 }
 
+// torchrun keeps its store over a restart, so the id that a rank finds first may be that of a dead job.
 void Comm::form(const Meeting& meeting, const Comm* parent) {
+  while (!join(meeting, parent)) free();
+  throw_if_failed();
+}
+
+// False if a newer id has come meanwhile.
+bool Comm::join(const Meeting& meeting, const Comm* parent) {
   const sennit_unique_id id = exchange_id(meeting, parent);
   sennit_config config = sennit_default_config();
   config.name = meeting.name.c_str();
@@ -65,12 +73,16 @@ void Comm::form(const Meeting& meeting, const Comm* parent) {
     check(sennit_comm_init_rank(&handle_, meeting.size, id, meeting.rank, &config));
     if (interrupted_) sennit_comm_interrupt(handle_);
   }
+  bool is_stale = false;
   poll_until([&] {
-    if (status() != SENNIT_IN_PROGRESS) return true;
+    const sennit_status state = status();
+    if (state == SENNIT_SUCCESS) return true;
+    is_stale = meeting.rank != 0 && meeting.store->check({key_of(meeting, meeting.rank)});
+    if (is_stale || state != SENNIT_IN_PROGRESS) return true;
     if (parent != nullptr) parent->throw_if_failed();
     return false;
   });
-  throw_if_failed();
+  return !is_stale;
 }
 
 sennit_comm Comm::get() const {

@@ -42,6 +42,7 @@ class Comm {
   void free();
 
  private:
+  bool join(const Meeting& meeting, const Comm* parent);
   sennit_unique_id exchange_id(const Meeting& meeting, const Comm* parent) const;
 
   mutable std::mutex mutex_;

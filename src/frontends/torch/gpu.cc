@@ -8,15 +8,6 @@
 namespace sennit::pytorch {
 namespace {
 
-template <class Stream>
-sennit_stream stream_for(Stream stream) {
-  if constexpr (requires { stream.native_handle(); }) {
-    return sennit_cuda_stream(stream.native_handle());
-  } else {
-    fail("sennit: this PyTorch does not reveal its streams. For CUDA tensors, install 2.11 or later.");
-  }
-}
-
 class GpuWork : public c10d::Work {
  public:
   GpuWork(int rank, const Operation& operation, std::shared_ptr<const GpuLane> lane)
@@ -94,7 +85,7 @@ c10::intrusive_ptr<c10d::Work> GpuLane::submit(const Operation& operation, bool 
                     ", and the tensor on ", operation.device(), ". Use a process for each GPU.");
   work->ends_at(order_->launch(asynchronous, operation.buffers(), [&](c10::Stream stream) {
     const c10::StreamGuard on_stream(stream);  // for the copies back, and the future
-    operation.run(comm_.get(), stream_for(stream));
+    operation.run(comm_.get(), sennit_cuda_stream(stream.native_handle()));
     work->queued();
   }));
   return work;

@@ -160,7 +160,12 @@ sennit_status Group::status() const {
 
 void Group::shut_down() {
   if (process_ != this_process()) return;
-  cancel_coalescing();
+  {
+    // PyTorch aborts inside a batch, and then ends it.
+    Batch abandoned;
+    const std::lock_guard lock(mutex_);
+    if (batch_) std::swap(*batch_, abandoned);
+  }
   const auto lanes = mail_.retire();
   for (const auto& lane : lanes) lane->interrupt_if_busy();
   for (const auto& lane : lanes) lane->close();

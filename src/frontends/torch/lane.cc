@@ -38,15 +38,19 @@ c10::intrusive_ptr<HostWork> Lane::submit(Operation operation, bool asynchronous
   auto work = c10::make_intrusive<HostWork>(rank_, operation, weak_from_this(), limit);
   std::unique_lock lock(mutex_);
   if (released_) fail("sennit: the process group was destroyed or aborted. Make a new one.");
-  // A future's callback, as in DDP's hooks, may wait for a call of its own, so that one cannot queue behind it.
-  const bool is_callback = runner_ == std::this_thread::get_id();
-  if (is_callback || (!asynchronous && limit.count() <= 0 && !is_running() && queue_.empty())) {
+  if (!asynchronous && limit.count() <= 0 && !is_running() && queue_.empty()) {
     run({std::move(operation), work}, lock);
     return work;
   }
   if (!has_thread_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
   has_thread_ = true;
   queue_.push_back({std::move(operation), work});
+  // A future's callback, as in DDP's hooks, may wait for a call of its own, which no other thread could run meanwhile.
+  if (runner_ == std::this_thread::get_id()) {
+    lock.unlock();
+    help(*work);
+    return work;
+  }
   lock.unlock();
   has_work_.notify_one();
   if (!asynchronous) work->wait(kNoTimeout);

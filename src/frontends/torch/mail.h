@@ -20,11 +20,10 @@ class Mail {
   std::vector<std::shared_ptr<Lane>> retire();
 
  private:
-  // Messages that came before their receives, by tag and then by age.
-  using Early = std::multimap<int64_t, std::vector<std::byte>>;
+  class Inbox;
   struct Route {
     std::shared_ptr<Lane> lane;
-    std::shared_ptr<Early> early;
+    std::shared_ptr<Inbox> inbox;
   };
 
   Route route(int peer, bool is_incoming);

@@ -80,6 +80,7 @@ void Operation::run(sennit_comm comm, sennit_stream stream) const {
   try {
     for (const Call& call : calls_) call(comm, stream);
   } catch (...) {
+    if (grouped) sennit_group_clear();
     if (grouped) sennit_group_end();
     throw;
   }

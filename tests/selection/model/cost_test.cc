@@ -76,7 +76,6 @@ Cost counted_from_schedules(Algorithm algorithm, Collective collective, int rank
     most.bytes_received = std::max(most.bytes_received, own.bytes_received);
     most.bytes_folded = std::max(most.bytes_folded, own.bytes_folded);
     most.messages_of_all_ranks += own.messages_sent;
-    most.bytes_sent_by_all_ranks += own.bytes_sent;
   }
   // Rounds overlap unless some lane awaits a message after it has sent one.
   most.is_pipeline = ranks > 1;
@@ -102,8 +101,7 @@ std::vector<double> figures_of(const Cost& c) {
           c.messages_of_all_ranks,
           c.bytes_sent,
           c.bytes_received,
-          c.bytes_folded,
-          c.bytes_sent_by_all_ranks};
+          c.bytes_folded};
 }
 
 TEST(Cost, EqualsWhatTheSchedulesDo) {

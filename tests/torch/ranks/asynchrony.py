@@ -3,8 +3,11 @@
 import datetime
 import os
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
+import sennit.torch
 import torch
 import torch.distributed as dist
 
@@ -48,6 +51,50 @@ def test_a_callback_may_wait_for_a_call_of_its_own(rank, size, gloo):
     if rank == 0:
         dist.barrier(gloo)
     assert result.wait().item() == size * size
+
+
+def test_a_callbacks_call_follows_those_issued_before_it(rank, size, gloo):
+    first, second, third = torch.ones(1), torch.full((1,), 10.0), torch.full((1,), 100.0)
+    if rank != 0:
+        dist.barrier(gloo)
+    work = dist.all_reduce(first, async_op=True)
+    dist.all_reduce(second, async_op=True)
+    if rank != 0:
+        work.wait()  # so its callback runs at once, and rank 0's later
+    ending = work.get_future().then(lambda _: dist.all_reduce(third))
+    if rank == 0:
+        dist.barrier(gloo)
+    ending.wait()
+    assert [first.item(), second.item(), third.item()] == [size, 10 * size, 100 * size]
+
+
+def test_a_receive_does_not_wait_for_an_earlier_one_with_another_tag(rank):
+    late, early = torch.zeros(1), torch.zeros(1)
+    if rank == 0:
+        dist.send(torch.tensor([2.0]), 1, tag=2)
+        dist.recv(early, 1)
+        dist.send(torch.tensor([1.0]), 1, tag=1)
+    elif rank == 1:
+        work = dist.irecv(late, 0, tag=1)
+        dist.recv(early, 0, tag=2)
+        dist.send(early, 0)
+        work.wait()
+        assert (late.item(), early.item()) == (1, 2)
+
+
+def test_an_id_that_a_dead_job_left_in_the_store_is_outlived(rank, size, gloo):
+    store = dist.PrefixStore("restarted", dist.distributed_c10d._get_default_store())
+    key = "sennit/torch:again/1"
+    if rank == 0:
+        store.set(key, sennit.unique_id())
+    dist.barrier(gloo)
+    while rank == 0 and store.check([key]):
+        time.sleep(0.01)
+    group = SimpleNamespace(store=store, group_rank=rank, group_size=size, timeout=2000 * BRIEF, group_id="again")
+    backend, tensor = sennit.torch._create(group, None), torch.ones(1)
+    backend.allreduce([tensor]).wait()
+    backend.shutdown()
+    assert tensor.item() == size
 
 
 def test_receives_wait_neither_for_sends_nor_for_collectives(rank, size):
