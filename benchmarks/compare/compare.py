@@ -54,6 +54,8 @@ def plan_heats(options: argparse.Namespace, peers: list[str]) -> dict[Work, list
             works += [Work(collective, size, in_place=True) for size in options.sizes or SIZES_IN_PLACE]
         for work in sorted(works, key=lambda work: (work.in_place, work.size)):
             heats[work] = [Entry(name) for name in ("sennit", *peers)]
+            if collective == "all_to_all" and work.in_place and "ucc" in peers:
+                heats[work].remove(Entry("ucc"))  # it has none, and logs an error for each call that it hands back
             if collective == "all_reduce" and not work.in_place and work.size in (options.sizes or SIZES):
                 heats[work] += [*map(Entry, OWN[1:]), Entry("native", "bfloat16"), Entry("native", "float16")]
     return heats

@@ -32,6 +32,7 @@ class Contender {
   virtual std::byte* allocate(size_t bytes) { return static_cast<std::byte*>(std::malloc(bytes)); }
   virtual void release(std::byte* buffer) { std::free(buffer); }
 
+  virtual int calls_in_a_row() const { return 200; }
   virtual bool has_result(const Call& /*call*/) const { return true; }
   virtual std::string version() const = 0;
 };

@@ -53,7 +53,9 @@ class Workshop:
         """The contender's name and the driver's folder are still to be appended."""
         if name == "sennit":
             return under_open_mpi(ranks, "-x", f"LD_PRELOAD={self.library}", self.programs / "with_mpi")
-        built = {"openmpi4": "with_mpi", "gloo": "with_gloo", "bare": "bare_loop"}
+        if name == "gloo":  # each rank has a second thread, which needs a core too
+            return under_open_mpi(ranks, "--bind-to", "none", self.programs / "with_gloo")
+        built = {"openmpi4": "with_mpi", "bare": "bare_loop"}
         if name in built or name in OWN:
             return under_open_mpi(ranks, self.programs / built.get(name, "with_sennit"))
 

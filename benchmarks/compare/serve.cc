@@ -59,8 +59,9 @@ class Turn {
   // has just been written, as a program would pass it.
   double median_seconds() {
     if (!contender_.prepare(call_)) return 0;
-    const int calls = bytes() < (16 << 10) ? 200 : 1;
-    const int samples = bytes() >= (8 << 20) ? 3 : bytes() >= (1 << 20) || calls > 1 ? 9 : 41;
+    const bool is_short = bytes() < (16 << 10);
+    const int calls = is_short ? contender_.calls_in_a_row() : 1;
+    const int samples = bytes() >= (8 << 20) ? 3 : bytes() >= (1 << 20) || is_short ? 9 : 41;
     constexpr int kWarmUps = 2;
     std::vector<double> seconds;
     for (int round = 0; round < kWarmUps + samples; ++round) seconds.push_back(time(round, calls));

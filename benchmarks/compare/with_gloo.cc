@@ -53,6 +53,9 @@ class Gloo : public Contender {
     }
   }
 
+  // Its calls take long enough.
+  int calls_in_a_row() const override { return 4; }
+
   std::string version() const override {
     return std::to_string(GLOO_VERSION_MAJOR) + "." + std::to_string(GLOO_VERSION_MINOR);
   }

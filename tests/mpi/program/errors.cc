@@ -87,9 +87,10 @@ class Errors : public testing::Test {
     expect_refused_alike(MPI_Alltoallv, PMPI_Alltoallv, in, bad, at, MPI_INT, out, at, at, MPI_INT, comm);
     expect_refused_alike(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, bad, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Exscan, PMPI_Exscan, in, out, 1, MPI_FLOAT, MPI_BXOR, comm);
-    expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, -1, MPI_INT, MPI_SUM, comm, &request);
+    expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, 1, MPI_FLOAT, MPI_BXOR, comm, &request);
     expect_refused_alike(MPI_Ibcast, PMPI_Ibcast, in, 1, MPI_INT, -1, comm, &request);
-#ifdef OPEN_MPI  // MPICH 4.0 crashes on these
+#ifdef OPEN_MPI  // after these, MPICH 4.0 crashes or hangs by itself
+    expect_refused_alike(MPI_Iallreduce, PMPI_Iallreduce, in, out, -1, MPI_INT, MPI_SUM, comm, &request);
     expect_refused_alike(MPI_Allreduce, PMPI_Allreduce, in, out, -1, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, out, -1, MPI_INT, MPI_SUM, comm);
     expect_refused_alike(MPI_Bcast, PMPI_Bcast, MPI_IN_PLACE, 1, MPI_INT, 0, comm);
