@@ -15,10 +15,14 @@ struct Bfloat16 : Narrow<2> {
     return {as<float>(halves.first), as<float>(halves.second)};
   }
 
-  static HWY_INLINE Bytes encode(Two<Floats> x) { return Halves<uint32_t>::join(round(x.first), round(x.second)); }
-
- private:
-  static HWY_INLINE Vector<uint32_t> round(Floats x) { return bias_for_rounding<16>(as<uint32_t>(canonical(x))); }
+  // Rounds all of a vector at once: up if the dropped half is above a tie, or is one and the kept half is odd.
+  static HWY_INLINE Bytes encode(Two<Floats> x) {
+    const auto even = as<uint32_t>(canonical(x.first)), odd = as<uint32_t>(canonical(x.second));
+    const auto kept = hn::OddEven(as<uint16_t>(odd), as<uint16_t>(hn::ShiftRight<16>(even)));
+    const auto dropped = hn::OddEven(as<uint16_t>(hn::ShiftLeft<16>(odd)), as<uint16_t>(even));
+    const auto is_even = hn::AndNot(kept, splat<uint16_t>(1));
+    return as<uint8_t>(hn::Add(kept, hn::ShiftRight<15>(hn::SaturatedSub(dropped, is_even))));
+  }
 };
 
 #if HWY_TARGET != HWY_SSSE3

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/host/arithmetic.h"
+#include "kernels/host/simd/division.h"
 #include "kernels/host/simd/operations.h"
 #include "kernels/host/simd/places.h"
 
@@ -14,8 +15,11 @@ class Copy {
  public:
   static constexpr size_t kElementBytes = 1;
   static constexpr size_t kStepBytes = kLineBytes;
+  static constexpr bool kIsCommon = true;
 
   HWY_INLINE explicit Copy(const Operands& job) : source_(job.sources[0]) {}
+
+  HWY_INLINE void prefetch(size_t offset) const { __builtin_prefetch(source_ + offset); }
 
   template <class Place>
   HWY_INLINE auto at(Place place) const {
@@ -30,8 +34,17 @@ class Copy {
 template <class Format, class Operation, class Finish>
 class FoldPair : public Format {
  public:
+  // The arithmetic of 8-bit floats outweighs their loop.
+  static constexpr bool kIsCommon = std::is_same_v<Operation, Sum> && std::is_same_v<Finish, Undivided> &&
+                                    sizeof(typename Format::Lane) <= 2 * Format::kElementBytes;
+
   HWY_INLINE explicit FoldPair(const Operands& job)
       : left_(job.sources[0]), right_(job.sources[1]), finish_(job.divisor) {}
+
+  HWY_INLINE void prefetch(size_t offset) const {
+    __builtin_prefetch(left_ + offset);
+    __builtin_prefetch(right_ + offset);
+  }
 
   template <class Place>
   HWY_INLINE auto at(Place place) const {
