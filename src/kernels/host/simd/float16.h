@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/host/simd/formats.h"
+#include "kernels/host/simd/places.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sennit::host::SENNIT_INSTRUCTION_SET {
@@ -33,6 +34,12 @@ struct Float16 : Narrow<2> {
 
   static HWY_INLINE Two<Floats> decode(Bytes bytes) {
     return {widen(hn::LowerHalf(HalfTag(), bytes)), widen(hn::UpperHalf(HalfTag(), bytes))};
+  }
+
+  // Converting straight from memory takes some CPUs half as long.
+  static HWY_INLINE Two<Floats> decode_at(Whole<kVectorBytes> place, const std::byte* array) {
+    const uint8_t* from = lanes_at(array + place.offset);
+    return {widen(hn::LoadU(HalfTag(), from)), widen(hn::LoadU(HalfTag(), from + kVectorBytes / 2))};
   }
 
   static HWY_INLINE Bytes encode(Two<Floats> x) { return hn::Combine(Tag<uint8_t>(), round(x.second), round(x.first)); }

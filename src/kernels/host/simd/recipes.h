@@ -11,6 +11,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace sennit::host::SENNIT_INSTRUCTION_SET {
 
+template <class Format, class Place, class Source>
+HWY_INLINE auto decoded(Place place, Source source) {
+  if constexpr (requires { Format::decode_at(place, source); }) {
+    return Format::decode_at(place, source);
+  } else {
+    return Format::decode(place.load(source));
+  }
+}
+
 class Copy {
  public:
   static constexpr size_t kElementBytes = 1;
@@ -48,7 +57,7 @@ class FoldPair : public Format {
 
   template <class Place>
   HWY_INLINE auto at(Place place) const {
-    auto total = each(Operation(), Format::decode(place.load(left_)), Format::decode(place.load(right_)));
+    auto total = each(Operation(), decoded<Format>(place, left_), decoded<Format>(place, right_));
     return Format::encode(each(finish_, total));
   }
 
@@ -112,7 +121,7 @@ class FoldTree : public Format {
   template <uint32_t kMost, class Place, class Source>
   static HWY_INLINE auto fold_first(Place place, const Source* sources, uint32_t count) {
     if constexpr (kMost == 1) {
-      return Format::decode(place.load(sources[0]));
+      return decoded<Format>(place, sources[0]);
     } else {
       constexpr uint32_t kHalf = kMost / 2;
       auto total = fold_first<kHalf>(place, sources, count);
@@ -137,7 +146,7 @@ class Scale : public Format {
 
   template <class Place>
   HWY_INLINE auto at(Place place) const {
-    return Format::encode(each(times_, Format::decode(place.load(source_))));
+    return Format::encode(each(times_, decoded<Format>(place, source_)));
   }
 
  private:
