@@ -73,7 +73,16 @@ void report_start(const Sum& sum, int ranks) {
   std::vector<float> small(2), large((1 << 20) / sizeof(float));
   sum(small);
   print("ready", now());
-  print("small", median_seconds(sum, small, ranks, 21));
+  // For some tenths of a second, and in parts, so that the other ranks' starts weigh little.
+  const int calls = std::max(5, 8000 / ranks / std::max(1, ranks / 32));
+  std::vector<double> seconds;
+  for (int part = 0; part < 9; ++part) {
+    const double start = now();
+    for (int call = 0; call < calls; ++call) sum(small);
+    seconds.push_back((now() - start) / calls);
+  }
+  std::ranges::sort(seconds);
+  print("small", seconds[seconds.size() / 2]);
   print("large", median_seconds(sum, large, ranks, 5));
   print("memory", memory_bytes());
   print("descriptors", entries_in("/proc/self/fd"));

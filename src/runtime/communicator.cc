@@ -37,7 +37,7 @@ Communicator::Communicator(Parts parts)
     : sennit_comm_s{fork_generation},
       rank(parts.rank),
       size(parts.agreed.ranks),
-      crowded(parts.crowded),
+      ranks_per_cpu(parts.ranks_per_cpu),
       shares_process(std::ranges::count(parts.neighbours, true, &Peer::shares_process) > 1),
       options(std::move(parts.options)),
       identity(parts.identity),

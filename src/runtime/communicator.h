@@ -50,7 +50,7 @@ class Communicator : public sennit_comm_s {
     std::unique_ptr<net::Network> network;  // null on one machine
     std::vector<shm::Neighbour> neighbours;
     std::optional<RankGraph> graph;
-    bool crowded;
+    int ranks_per_cpu;
     Ticket identity;
     std::shared_ptr<Sentry> sentry;
     std::shared_ptr<Tracer> tracer;
@@ -101,7 +101,7 @@ class Communicator : public sennit_comm_s {
 
   const int rank;
   const int size;
-  const bool crowded;
+  const int ranks_per_cpu;
   const bool shares_process;  // with another rank
   const Options options;
   const Ticket identity;  // the same on all ranks

@@ -22,7 +22,7 @@ struct Chain {
 std::optional<Error> drive(std::span<Chain> chains, bool blocking, const std::function<void(Communicator&)>& on_end);
 
 // How long a call waits in place for a peer that is in step, before the driver takes over.
-inline uint32_t polls_for(const Communicator& comm) { return comm.crowded ? 0 : 128; }
+inline uint32_t polls_for(const Communicator& comm) { return comm.ranks_per_cpu > 1 ? 0 : 128; }
 
 // For a blocking call outside a group. Both throw the communicator's failure.
 void run_alone(Call& call);

@@ -106,8 +106,8 @@ class Formation {
             ? fmt::format("{} machines, shared memory with {}", graph().machines.size(), name_ranks(mates_))
             : "shared memory",
         parts_.options.kernels->instruction_set, layout_.slot_bytes >> 10,
-        parts_.crowded ? ", more ranks than CPUs" : "");
-    if (parts_.crowded && parent_ == nullptr) spread_out(rank_);
+        parts_.ranks_per_cpu > 1 ? ", more ranks than CPUs" : "");
+    if (parts_.ranks_per_cpu > 1 && parent_ == nullptr) spread_out(rank_);
     parts_.identity = hellos_[0].segment;
     return Communicator::create(std::move(parts_));
   }
@@ -222,10 +222,9 @@ class Formation {
     } else if (rank_ == 0) {
       ring_order().publish(hosts);
     }
-    const int sharing = ranks_per_cpu(hosts);
-    parts_.crowded = sharing > 1;
+    parts_.ranks_per_cpu = ranks_per_cpu(hosts);
     parts_.agreed = {.ranks = size_,
-                     .ranks_per_cpu = spans_machines() ? 1 : sharing,
+                     .ranks_per_cpu = spans_machines() ? 1 : parts_.ranks_per_cpu,
                      .can_read_processes = may_read,
                      .slot_bytes = layout_.slot_bytes,
                      .cache_bytes = hellos_[0].host.cache_bytes,

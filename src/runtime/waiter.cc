@@ -25,7 +25,14 @@ constexpr double kWorthCounting = 5e-6, kLongestPossibleSleep = 1;
 
 thread_local double avoid_yielding_until = 0;
 
-bool has_crowded_rank(const Chain& chain) { return chain.next->comm->crowded; }
+// Where many ranks take turns on a CPU, even a healthy call is slow, and sleeping through it costs more than yielding.
+constexpr int kRanksPerCpuAtFullPace = 4;
+
+int most_ranks_per_cpu(std::span<const Chain> chains) {
+  int most = 1;
+  for (const Chain& chain : chains) most = std::max(most, chain.next->comm->ranks_per_cpu);
+  return most;
+}
 
 bool awaits_running_peer(const Call& call) {
   return std::any_of(call.plan->lanes.begin(), call.plan->lanes.end(), [&](const BoundLane& lane) {
@@ -39,14 +46,15 @@ bool awaits_running_peer(const Call& call) {
 Waiter::Waiter(std::span<Chain> chains, bool blocking)
     : chains_(chains),
       blocking_(blocking),
-      spins_(std::any_of(chains.begin(), chains.end(), has_crowded_rank) ? 0 : kSpins) {}
+      spins_(most_ranks_per_cpu(chains) > 1 ? 0 : kSpins),
+      patience_(std::max(1, most_ranks_per_cpu(chains) / kRanksPerCpuAtFullPace)) {}
 
 void Waiter::wait() {
   if (idle_turns_++ < spins_) return relax_cpu();
   const double now = now_seconds();
   if (idle_turns_ == spins_ + 1) {
     stalled_since_ = on_cpu_since_ = counted_until_ = now;
-    next_look_ = now + kBeforeSleeping;
+    next_look_ = now + patience_ * kBeforeSleeping;
     warned_after_ = 0;
   }
   if (now - on_cpu_since_ < kCheaperThanASwitch && awaits_running_peer(first_stalled())) return relax_cpu();
@@ -54,7 +62,7 @@ void Waiter::wait() {
   // The chains get a look between a callback and a yield, since the callback may have yielded itself.
   called_back_ = !called_back_ && blocking_ && now - stalled_since_ >= kBeforeCallbacks && run_idle_callbacks();
   if (called_back_) return;
-  if (stay_awake_ || (now - stalled_since_ < kBeforeSleeping && now >= avoid_yielding_until)) return yield(now);
+  if (stay_awake_ || (now - stalled_since_ < patience_ * kBeforeSleeping && now >= avoid_yielding_until)) return yield(now);
   const double before = now_seconds();
   sleep();
   const double after = now_seconds();
@@ -73,7 +81,7 @@ const Call& Waiter::first_stalled() const {
 }
 
 void Waiter::look_for_obstacles(double now) {
-  next_look_ = now + kBetweenLooks;
+  next_look_ = now + std::max(kBetweenLooks, patience_ * kBeforeSleeping);
   const double stalled = now - stalled_since_;
   has_noted_stalls_ = true;
   for (Chain& chain : chains_) {
@@ -111,7 +119,7 @@ void Waiter::yield(double now) {
   on_cpu_since_ = now_seconds();
   count_waiting(on_cpu_since_);
   // Beside a busy program a yield gives away a whole time slice, where a woken sleeper would run at once.
-  if (on_cpu_since_ - now > kSlowYield) avoid_yielding_until = on_cpu_since_ + kWithoutYielding;
+  if (on_cpu_since_ - now > patience_ * kSlowYield) avoid_yielding_until = on_cpu_since_ + kWithoutYielding;
 }
 
 void Waiter::sleep() {
@@ -125,7 +133,7 @@ void Waiter::sleep() {
   asleep_ = &first.board.own().asleep;
   // Newly set: the chains get one more look before this thread sleeps.
   if (asleep_->exchange(1) == 0 || sleep_seconds_ == 0) {
-    sleep_seconds_ = kFirstSleep;
+    sleep_seconds_ = patience_ * kFirstSleep;
     return;
   }
   if (!sleep_on_network()) sleep_while_set(*asleep_, sleep_seconds_);

@@ -37,6 +37,7 @@ class Waiter {
   bool stay_awake_ = false;
   bool has_noted_stalls_ = false;
   uint64_t spins_;
+  int patience_;  // stretches the times before it looks and sleeps
   uint64_t idle_turns_ = 0;
   double stalled_since_ = 0;
   double on_cpu_since_ = 0;
