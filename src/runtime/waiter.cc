@@ -62,7 +62,8 @@ void Waiter::wait() {
   // The chains get a look between a callback and a yield, since the callback may have yielded itself.
   called_back_ = !called_back_ && blocking_ && now - stalled_since_ >= kBeforeCallbacks && run_idle_callbacks();
   if (called_back_) return;
-  if (stay_awake_ || (now - stalled_since_ < patience_ * kBeforeSleeping && now >= avoid_yielding_until)) return yield(now);
+  if (stay_awake_ || (now - stalled_since_ < patience_ * kBeforeSleeping && now >= avoid_yielding_until))
+    return yield(now);
   const double before = now_seconds();
   sleep();
   const double after = now_seconds();

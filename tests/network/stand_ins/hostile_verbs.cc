@@ -1,5 +1,6 @@
 // A stand-in for libibverbs that does the worst that the real one may, and aborts if it is misused. Queue pairs are
-// local sockets, served by a thread in random order. docs/transports.md lists what it does; HOSTILE_VERBS adds one of:
+// local sockets, served by a thread in random order. It has unequal MTUs, full queues, little inlining, sources that
+// are read late, writes out of order, and GPU writes that show only after a flush. HOSTILE_VERBS adds one of:
 //   roce        RoCE with a sparse GID table, in place of InfiniBand
 //   breaks      the ports go down after some MiB
 //   no_peermem  GPU memory registers only as a dma-buf

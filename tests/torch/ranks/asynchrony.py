@@ -7,9 +7,10 @@ import time
 from types import SimpleNamespace
 
 import pytest
-import sennit.torch
 import torch
 import torch.distributed as dist
+
+import sennit.torch
 
 BRIEF = datetime.timedelta(milliseconds=50)
 LARGE = 3_000_000  # more than a link holds
