@@ -63,8 +63,8 @@ class Turn {
     const int calls = is_short ? contender_.calls_in_a_row() : 1;
     const int samples = bytes() >= (8 << 20) ? 3 : bytes() >= (1 << 20) || is_short ? 9 : 41;
     constexpr int kWarmUps = 2;
-    std::vector<double> seconds;
-    for (int round = 0; round < kWarmUps + samples; ++round) seconds.push_back(time(round, calls));
+    std::vector<double> seconds(kWarmUps + samples);
+    for (int round = 0; round < kWarmUps + samples; ++round) seconds[round] = time(round, calls);
     if (calls > 1) time(kWarmUps + samples - 1, 1);  // calls in place feed on each other
     check(kWarmUps + samples - 1);
     PMPI_Allreduce(MPI_IN_PLACE, seconds.data(), kWarmUps + samples, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);

@@ -84,7 +84,8 @@ TEST(MpiOnSimulator, ServesGpuBuffers) {
 #ifdef WITH_FORTRAN
 TEST(MpiClients, FortranIsServedThroughEachBinding) {
   for (const std::string binding : kBindings) {
-    EXPECT_TRUE(counted(shell(kMpirun + ranks_of(2, built("openmpi_" + binding), "SENNIT_LOG=info")), kClientsCalls));
+    const std::string client = built("openmpi_" + binding);
+    EXPECT_TRUE(counted(shell(kMpirun + ranks_of(2, client, "SENNIT_LOG=info")), kClientsCalls));
   }
 }
 #endif
