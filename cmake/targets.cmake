@@ -33,10 +33,15 @@ if(SENNIT_SANITIZE)
   add_link_options(-fsanitize=${SENNIT_SANITIZE})
 endif()
 
-# Leaves out UBSan's checks on every use of a pointer, which are slow to compile. For code that is not the library's.
+# Leaves out what is slowest to compile: UBSan's checks on every use of a pointer, and ASan's on scopes. For code that is
+# not the library's.
 function(sennit_sanitize_folder_lightly)
   if(SENNIT_SANITIZE)
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-sanitize=alignment,null,object-size,pointer-overflow,vptr>")
+  endif()
+  if(SENNIT_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    add_compile_options(
+      "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-sanitize-address-use-after-scope;--param=asan-instrumentation-with-call-threshold=0>")
   endif()
 endfunction()
 

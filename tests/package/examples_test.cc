@@ -18,7 +18,8 @@ void expect_right_on_three_ranks(const std::string& launcher, const std::string&
 TEST(Examples, TheCOneIsRightOnThreeRanks) { expect_right_on_three_ranks(kOnThreeRanks, "all_reduce"); }
 TEST(Examples, TheCxxOneIsRightOnThreeRanks) { expect_right_on_three_ranks(kOnThreeRanks, "overlap"); }
 TEST(Examples, TrainingOutlivesAKilledRankAndTakesInItsReplacement) {
-  expect_right_on_three_ranks("SENNIT_RECORDER_DIR=none ", "elastic");
+  // To the leak checker, a forked child has lost what its parent's other threads held.
+  expect_right_on_three_ranks("ASAN_OPTIONS=detect_leaks=0 SENNIT_RECORDER_DIR=none ", "elastic");
 }
 
 #ifdef SIMULATOR
