@@ -33,6 +33,6 @@ def draw(report: Report, path: Path) -> None:
         axes.set_yticks(multiples, [f"{multiple:g}" for multiple in multiples])
         axes.set_ylim(multiples[0], multiples[-1])
     figure.supylabel("The peer's time ÷ Sennit's; below 1, Sennit loses", fontsize="medium")
-    figure.legend(loc="outside lower center", ncols=len(report.peers), frameon=False)
+    figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(report.peers), frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "sennit"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        figure.savefig(path, bbox_inches="tight", metadata={"Date": None, "Creator": None})
