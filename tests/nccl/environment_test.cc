@@ -82,6 +82,13 @@ TEST(NcclVariables, ComeFromAFileTooAndTheLogNamesThoseIgnored) {
   EXPECT_THAT(log.text(), testing::MatchesRegex("[^\n]*ignored[^\n]*: NCCL_BUFFSIZE, NCCL_NTHREADS\n"));
 }
 
+TEST(NcclVariables, AreReadFromAFileAsWindowsSavesOrPeopleTypeIt) {
+  Variables variables;
+  add_assignments("\xef\xbb\xbfNCCL_DEBUG=INFO\r\n\r\n  NCCL_SOCKET_IFNAME = =eth0 \r\n#NCCL_NET=IB\r\nNCCL_ALGO=\r\n",
+                  variables);
+  EXPECT_EQ(variables, (Variables{{"NCCL_DEBUG", "INFO"}, {"NCCL_SOCKET_IFNAME", "=eth0"}}));
+}
+
 TEST(NcclVariables, ThatAreIgnoredAreNamedAlsoWhenRankZeroIsMadeLast) {
   const auto body = [](Rank& rank) {
     const UniqueId id = shared_id(rank);

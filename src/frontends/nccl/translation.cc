@@ -183,11 +183,17 @@ Translation translate(const Variables& variables) {
 }
 
 void add_assignments(const std::string& text, Variables& variables) {
-  for (const std::string& line : fields_of(text, '\n')) {
+  const auto trimmed = [](const std::string& part) {
+    const size_t first = part.find_first_not_of(" \t\r");
+    return first == std::string::npos ? "" : part.substr(first, part.find_last_not_of(" \t\r") + 1 - first);
+  };
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  for (const std::string& line :
+       fields_of(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0), '\n')) {
     const size_t equals = line.find('=');
-    if (line.starts_with("NCCL_") && equals != std::string::npos && equals + 1 < line.size()) {
-      variables.emplace(line.substr(0, equals), line.substr(equals + 1));
-    }
+    if (equals == std::string::npos) continue;
+    const std::string name = trimmed(line.substr(0, equals)), value = trimmed(line.substr(equals + 1));
+    if (name.starts_with("NCCL_") && !value.empty()) variables.emplace(name, value);
   }
 }
 
