@@ -144,8 +144,8 @@ typedef struct sennit_unique_id {
   char bytes[128];
 } sennit_unique_id;
 
-/* Called over and over while a blocking call waits for a peer. Return non-zero to keep the wait from sleeping. It must
- * not use the waiting communicator. */
+/* Called over and over while a blocking call or a destroy waits for a peer. Return non-zero to keep a call from
+ * sleeping. It must not use the waiting communicator. */
 typedef int (*sennit_idle_fn)(void* user_data);
 
 /* Zero or NULL means the default, as does a NULL config. Variables override fields (docs/settings.md). */

@@ -104,7 +104,11 @@ void Communicator::interrupt(const char* verb) {
 
 void Communicator::close() {
   if (closed_.exchange(true)) return;  // an abort may overtake a destroy
-  if (network != nullptr) network->drain();
+  // A peer may have to finish one of the program's other messages before it takes what is left on the network.
+  const auto idle = [&] {
+    if (options.idle != nullptr) options.idle(options.idle_user_data);
+  };
+  if (network != nullptr) network->drain(idle);
   board.leave();
   if (board.failed()) save_record(*this, board.failure());
   if (network != nullptr) network->close();

@@ -131,14 +131,15 @@ void Waiter::sleep() {
     if (chain.suspicion) return;
     must_poll |= chain.next->comm != &first;
   }
+  const double longest = must_poll ? kLongestSleepWhilePolling : kLongestSleep;
   asleep_ = &first.board.own().asleep;
   // Newly set: the chains get one more look before this thread sleeps.
   if (asleep_->exchange(1) == 0 || sleep_seconds_ == 0) {
-    sleep_seconds_ = patience_ * kFirstSleep;
+    sleep_seconds_ = std::min(patience_ * kFirstSleep, longest);
     return;
   }
   if (!sleep_on_network()) sleep_while_set(*asleep_, sleep_seconds_);
-  sleep_seconds_ = std::min(sleep_seconds_ * 4, must_poll ? kLongestSleepWhilePolling : kLongestSleep);
+  sleep_seconds_ = std::min(sleep_seconds_ * 4, longest);
 }
 
 // False if no call depends on it. A peer on this machine cannot end this sleep.

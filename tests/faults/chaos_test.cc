@@ -66,6 +66,13 @@ sennit_status take_step(const Round& round, const Comm& comm, const Ranks& membe
   return status;
 }
 
+// The one case in which survivors stand aside, since they cannot know what the leader decided (docs/failures.md).
+bool names_a_silent_leader(const Round& round, const Ranks& members, const std::string& error) {
+  const auto leader = std::ranges::find_if(members, [&](int member) { return round.blows[member] != Blow::kKill; });
+  return round.is_doomed(*leader) && error.find("fell silent in the last step") != std::string::npos &&
+         error.find(": rank " + std::to_string(leader - members.begin()) + " (") != std::string::npos;
+}
+
 // False if this rank is left out.
 bool shrink_after_failure(const Round& round, int self, std::optional<Comm>& comm, Ranks& members) {
   const std::string failure = sennit_last_error();
@@ -76,7 +83,8 @@ bool shrink_after_failure(const Round& round, int self, std::optional<Comm>& com
   }
   Comm smaller;
   if (const sennit_status status = sennit_comm_shrink(*comm, nullptr, 0, smaller.out(), nullptr)) {
-    EXPECT_TRUE(failed_with(status, round.is_doomed(self) ? SENNIT_ERROR_REMOTE : SENNIT_SUCCESS));
+    const bool may_fail = round.is_doomed(self) || names_a_silent_leader(round, members, sennit_last_error());
+    EXPECT_TRUE(failed_with(status, may_fail ? SENNIT_ERROR_REMOTE : SENNIT_SUCCESS));
     return false;
   }
   Ranks left;

@@ -189,8 +189,6 @@ Result Communicator::close() {
   if (!queue_.is_empty()) return {};
   at_hand_ = nullptr;
   state_ = State::kLeftToMpi;
-  // A peer may have to finish one of MPI's messages before it takes what this rank has left on the network.
-  while (sennit_ != nullptr && sennit_comm_query(sennit_) == SENNIT_IN_PROGRESS) keep_mpi_moving();
   return Result::of(sennit_comm_destroy(sennit_.exchange(nullptr)));
 }
 

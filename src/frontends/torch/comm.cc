@@ -26,7 +26,7 @@ void check(sennit_status status) {
   if (status != SENNIT_SUCCESS) fail(sennit_last_error());
 }
 
-// Each rank has a key of its own and deletes it, so only a rank that died first leaves a stale id behind.
+// Each rank has a key of its own and deletes it after joining, so only a rank that died first leaves a stale id behind.
 sennit_unique_id Comm::exchange_id(const Meeting& meeting, const Comm* parent) const {
   sennit_unique_id id{};
   if (meeting.rank == 0) {
@@ -49,7 +49,6 @@ sennit_unique_id Comm::exchange_id(const Meeting& meeting, const Comm* parent) c
     return false;
   });
   const std::vector<uint8_t> bytes = meeting.store->get(key);
-  meeting.store->deleteKey(key);
   if (bytes.size() != sizeof id.bytes) fail("sennit: the store's key " + key + " holds no id. Leave it to Sennit.");
   std::memcpy(id.bytes, bytes.data(), sizeof id.bytes);
   return id;
@@ -73,15 +72,18 @@ bool Comm::join(const Meeting& meeting, const Comm* parent) {
     check(sennit_comm_init_rank(&handle_, meeting.size, id, meeting.rank, &config));
     if (interrupted_) sennit_comm_interrupt(handle_);
   }
+  const std::string key = key_of(meeting, meeting.rank);
   bool is_stale = false;
   poll_until([&] {
     const sennit_status state = status();
     if (state == SENNIT_SUCCESS) return true;
-    is_stale = meeting.rank != 0 && meeting.store->check({key_of(meeting, meeting.rank)});
+    is_stale = meeting.rank != 0 && !std::ranges::equal(meeting.store->get(key),
+                                                        std::vector<uint8_t>(std::begin(id.bytes), std::end(id.bytes)));
     if (is_stale || state != SENNIT_IN_PROGRESS) return true;
     if (parent != nullptr) parent->throw_if_failed();
     return false;
   });
+  if (meeting.rank != 0 && !is_stale) meeting.store->deleteKey(key);
   return !is_stale;
 }
 

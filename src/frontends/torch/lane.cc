@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 namespace sennit::pytorch {
 
 HostWork::HostWork(int rank, const Operation& operation, std::weak_ptr<Lane> lane, std::chrono::milliseconds limit)
@@ -42,25 +44,52 @@ c10::intrusive_ptr<HostWork> Lane::submit(Operation operation, bool asynchronous
     run({std::move(operation), work}, lock);
     return work;
   }
-  if (!has_thread_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
-  has_thread_ = true;
-  queue_.push_back({std::move(operation), work});
-  // A future's callback, as in DDP's hooks, may wait for a call of its own, which no other thread could run meanwhile.
-  if (runner_ == std::this_thread::get_id()) {
-    lock.unlock();
-    help(*work);
-    return work;
-  }
-  lock.unlock();
-  has_work_.notify_one();
+  enqueue({std::move(operation), work}, lock);
+  help_if_in_callback(*work);
   if (!asynchronous) work->wait(kNoTimeout);
   return work;
+}
+
+void Lane::post(Operation operation, std::function<void(c10::ivalue::Future&)> on_end) {
+  auto work = c10::make_intrusive<HostWork>(rank_, operation, weak_from_this(), kNoTimeout);
+  work->getFuture()->addCallback(std::move(on_end));
+  std::unique_lock lock(mutex_);
+  if (released_) fail("sennit: the process group was destroyed or aborted. Make a new one.");
+  enqueue({std::move(operation), work}, lock);
+}
+
+// Unlocks.
+void Lane::enqueue(Job job, std::unique_lock<std::mutex>& lock) {
+  if (!has_thread_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
+  has_thread_ = true;
+  queue_.push_back(std::move(job));
+  lock.unlock();
+  has_work_.notify_one();
+}
+
+void Lane::help_if_in_callback(HostWork& work) {
+  std::unique_lock lock(mutex_);
+  if (runner_ != std::this_thread::get_id()) return;
+  lock.unlock();
+  help(work);
 }
 
 void Lane::help(HostWork& work) {
   std::unique_lock lock(mutex_);
   const bool is_callback = runner_ == std::this_thread::get_id();
-  while ((is_callback || !is_running()) && !queue_.empty() && !work.isCompleted()) run_next(lock);
+  const auto held = std::ranges::find_if(held_, [&](const Job& job) { return job.work.get() == &work; });
+  if (is_callback && held != held_.end()) return complete_held(held, lock);
+  while ((is_callback || !is_running()) && !queue_.empty() && !work.isCompleted()) run_next(lock, &work);
+}
+
+void Lane::complete_held(const std::deque<Job>::iterator& held, std::unique_lock<std::mutex>& lock) {
+  {
+    const Job job = std::move(*held);
+    held_.erase(held);
+    lock.unlock();
+    job.work->complete(job.failure);
+  }
+  lock.lock();
 }
 
 void Lane::serve() {
@@ -73,18 +102,19 @@ void Lane::serve() {
   }
 }
 
-void Lane::run_next(std::unique_lock<std::mutex>& lock) {
+void Lane::run_next(std::unique_lock<std::mutex>& lock, const HostWork* awaited) {
   Job job = std::move(queue_.front());
   queue_.pop_front();
-  run(std::move(job), lock);
+  run(std::move(job), lock, awaited);
 }
 
-void Lane::run(Job job, std::unique_lock<std::mutex>& lock) {
+void Lane::run(Job job, std::unique_lock<std::mutex>& lock, const HostWork* awaited) {
   const std::thread::id outer = std::exchange(runner_, std::this_thread::get_id());
+  const bool is_nested = outer == runner_;
   in_call_ = true;
   lock.unlock();
   {
-    const Job own = std::move(job);  // freeing a tensor may need the GIL, and so must not happen under the lock
+    Job own = std::move(job);  // freeing a tensor may need the GIL, and so must not happen under the lock
     std::exception_ptr failure = failure_to_form_;
     try {
       if (meeting_) comm_.form(*meeting_, &parent_->comm());
@@ -96,10 +126,16 @@ void Lane::run(Job job, std::unique_lock<std::mutex>& lock) {
     }
     lock.lock();
     in_call_ = false;
+    if (is_nested && parent_ == nullptr && own.work.get() != awaited) {
+      own.failure = failure;
+      held_.push_back(std::move(own));
+      return;
+    }
     lock.unlock();
     own.work->complete(failure);
   }
   lock.lock();
+  while (!is_nested && !held_.empty()) complete_held(held_.begin(), lock);
   runner_ = outer;
   if (!queue_.empty() || released_) has_work_.notify_one();
   if (released_) is_idle_.notify_all();

@@ -41,6 +41,10 @@ class Lane : public std::enable_shared_from_this<Lane> {
   explicit Lane(Meeting meeting, std::shared_ptr<const Lane> parent = nullptr);
 
   c10::intrusive_ptr<HostWork> submit(Operation operation, bool asynchronous, std::chrono::milliseconds limit);
+  // Only queues it. `on_end` runs as a callback of its future.
+  void post(Operation operation, std::function<void(c10::ivalue::Future&)> on_end);
+  // A future's callback, as in DDP's hooks, may wait for a call of its own, which no other thread could run meanwhile.
+  void help_if_in_callback(HostWork& work);
   // Runs operations until `work` is complete, unless another thread is at it.
   void help(HostWork& work);
 
@@ -56,12 +60,15 @@ class Lane : public std::enable_shared_from_this<Lane> {
   struct Job {
     Operation operation;
     c10::intrusive_ptr<HostWork> work;
+    std::exception_ptr failure{};
   };
 
   bool is_running() const { return runner_ != std::thread::id(); }
   void serve();
-  void run(Job job, std::unique_lock<std::mutex>& lock);
-  void run_next(std::unique_lock<std::mutex>& lock);
+  void enqueue(Job job, std::unique_lock<std::mutex>& lock);
+  void run(Job job, std::unique_lock<std::mutex>& lock, const HostWork* awaited = nullptr);
+  void run_next(std::unique_lock<std::mutex>& lock, const HostWork* awaited = nullptr);
+  void complete_held(const std::deque<Job>::iterator& held, std::unique_lock<std::mutex>& lock);
 
   std::optional<Meeting> meeting_;  // until it has been held
   std::exception_ptr failure_to_form_;
@@ -72,6 +79,8 @@ class Lane : public std::enable_shared_from_this<Lane> {
   std::mutex mutex_;
   std::condition_variable has_work_, is_idle_;
   std::deque<Job> queue_;
+  // Collectives that a callback ran on its way to its own. Their callbacks may wait for that one to return.
+  std::deque<Job> held_;
   std::thread::id runner_;  // the only thread that may use the communicator
   bool in_call_ = false;    // the runner is not yet at the callbacks
   bool has_thread_ = false, released_ = false;

@@ -135,11 +135,11 @@ c10::intrusive_ptr<HostWork> Mail::receive(Operation operation, const at::Tensor
   const auto matched = std::make_shared<std::optional<Inbox::Receive>>();
   Operation match(c10d::OpType::RECV, nullptr, at::kCPU);
   match.add([inbox = from.inbox, matched](sennit_comm comm, sennit_stream) { inbox->match_one(*matched, comm); });
-  const auto ending = from.lane->submit(std::move(match), true, kNoTimeout)->getFuture();
-  ending->addCallback([inbox = from.inbox, matched](c10::ivalue::Future& future) {
+  from.lane->post(std::move(match), [inbox = from.inbox, matched](c10::ivalue::Future& future) {
     const std::optional<Inbox::Receive> ended = *matched ? std::exchange(*matched, std::nullopt) : inbox->take_any();
     if (ended) ended->complete(future.exception_ptr());
   });
+  from.lane->help_if_in_callback(*work);
   return work;
 }
 

@@ -56,10 +56,15 @@ bool Network::is_drained() {
   return std::ranges::count_if(open, [](Wire* wire) { return !wire->drain(); }) == 0;
 }
 
-void Network::drain() {
+void Network::drain(const std::function<void()>& meanwhile) {
   const double deadline = now_seconds() + setup_.timeout_seconds;
   const auto must_stop = [&] { return board_.failed() || now_seconds() > deadline; };
-  if (!must_stop()) poll_until([&] { return is_drained(); }, must_stop);
+  const auto is_done = [&] {
+    if (is_drained()) return true;
+    meanwhile();
+    return false;
+  };
+  if (!must_stop()) poll_until(is_done, must_stop);
 }
 
 void Network::halt() {

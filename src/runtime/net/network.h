@@ -36,7 +36,7 @@ class Network {
   // Whether nothing that was sent would be lost, or the peer is gone.
   bool is_drained();
   // Waits for that.
-  void drain();
+  void drain(const std::function<void()>& meanwhile);
   // After a failure: no buffer of the caller's is touched any more.
   void halt();
   // Tells the peers if the rank has left, and lets go of everything.

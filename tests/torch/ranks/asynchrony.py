@@ -69,6 +69,19 @@ def test_a_callbacks_call_follows_those_issued_before_it(rank, size, gloo):
     assert [first.item(), second.item(), third.item()] == [size, 10 * size, 100 * size]
 
 
+def test_a_callback_may_wait_for_an_earlier_one_that_makes_a_call(rank, size, gloo):
+    if rank != 0:
+        dist.barrier(gloo)
+    first, second = (dist.all_reduce(torch.ones(1), async_op=True) for _ in range(2))
+    again = first.get_future().then(lambda _: dist.all_reduce(torch.ones(1)))
+    if rank != 0:
+        again.wait()
+    both = second.get_future().then(lambda future: (again.wait(), future.value()[0].item())[1])
+    if rank == 0:
+        dist.barrier(gloo)
+    assert both.wait() == size
+
+
 def test_a_receive_does_not_wait_for_an_earlier_one_with_another_tag(rank):
     late, early = torch.zeros(1), torch.zeros(1)
     if rank == 0:
@@ -89,8 +102,8 @@ def test_an_id_that_a_dead_job_left_in_the_store_is_outlived(rank, size, gloo):
     if rank == 0:
         store.set(key, sennit.unique_id())
     dist.barrier(gloo)
-    while rank == 0 and store.check([key]):
-        time.sleep(0.01)
+    if rank == 0:
+        time.sleep(0.5)  # for rank 1 to take the stale id; either order must work
     group = SimpleNamespace(store=store, group_rank=rank, group_size=size, timeout=2000 * BRIEF, group_id="again")
     backend, tensor = sennit.torch._create(group, None), torch.ones(1)
     backend.allreduce([tensor]).wait()
