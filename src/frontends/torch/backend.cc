@@ -141,7 +141,10 @@ class Backend : public c10d::Backend {
     });
   }
 
-  // NOLINTNEXTLINE(*-override): older releases do not have it.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
+  // NOLINTNEXTLINE(modernize-use-override): older releases do not have it.
   WorkPointer gather_single(at::Tensor& output, at::Tensor& input, const c10d::GatherOptions& options) {
     return submit(OpType::GATHER, "sennit:gather", input, options,
                   [&](Operation& operation) { calls_.gather(operation, output, input, options.rootRank); });
