@@ -1,6 +1,8 @@
 // MPI 4's large-count forms, which mpi4py calls whatever the count. Each becomes the ordinary call.
 #include <climits>
+#include <optional>
 
+#include "large_type.h"
 #include "serve.h"
 
 #if MPI_VERSION >= 4
@@ -16,32 +18,15 @@ class Narrowed {
   Narrowed(MPI_Count large_count, MPI_Datatype element)
       : count(fits_int(large_count) ? static_cast<int>(large_count) : -1), type(element) {
     if (large_count <= INT_MAX || element == MPI_DATATYPE_NULL) return;
-    constexpr int kPiece = 1 << 30;
-    MPI_Aint lower_bound = 0, extent = 0;
-    MPI_Datatype parts[] = {MPI_DATATYPE_NULL, element}, both = MPI_DATATYPE_NULL;
-    PMPI_Type_get_extent(element, &lower_bound, &extent);
-    PMPI_Type_contiguous(kPiece, element, &parts[0]);
-    const int counts[] = {static_cast<int>(large_count / kPiece), static_cast<int>(large_count % kPiece)};
-    const MPI_Aint displacements[] = {0, (large_count - counts[1]) * extent};
-    PMPI_Type_create_struct(2, counts, displacements, parts, &both);
-    PMPI_Type_create_resized(both, lower_bound, large_count * extent, &type);
-    PMPI_Type_commit(&type);
-    PMPI_Type_free(&both);
-    PMPI_Type_free(&parts[0]);
     count = 1;
-    is_own_ = true;
+    type = whole_.emplace(large_count, element).get();
   }
-  ~Narrowed() {
-    if (is_own_) PMPI_Type_free(&type);
-  }
-  Narrowed(const Narrowed&) = delete;
-  Narrowed& operator=(const Narrowed&) = delete;
 
   int count;
   MPI_Datatype type;
 
  private:
-  bool is_own_ = false;
+  std::optional<LargeType> whole_;
 };
 
 }  // namespace

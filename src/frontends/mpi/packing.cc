@@ -6,32 +6,10 @@
 
 #include "errors.h"
 #include "gpu.h"
+#include "large_type.h"
 
 namespace sennit::mpi {
 namespace {
-
-// One element of packed bytes, which may be more than an int can count.
-class LargeBytesType {
- public:
-  explicit LargeBytesType(size_t bytes) {
-    constexpr int kPiece = 1 << 30;
-    MPI_Datatype parts[] = {MPI_DATATYPE_NULL, MPI_PACKED};
-    PMPI_Type_contiguous(kPiece, MPI_PACKED, &parts[0]);
-    const int counts[] = {static_cast<int>(bytes / kPiece), static_cast<int>(bytes % kPiece)};
-    const MPI_Aint displacements[] = {0, static_cast<MPI_Aint>(bytes - bytes % kPiece)};
-    PMPI_Type_create_struct(2, counts, displacements, parts, &type_);
-    PMPI_Type_commit(&type_);
-    PMPI_Type_free(&parts[0]);
-  }
-  ~LargeBytesType() { PMPI_Type_free(&type_); }
-  LargeBytesType(const LargeBytesType&) = delete;
-  LargeBytesType& operator=(const LargeBytesType&) = delete;
-
-  MPI_Datatype get() const { return type_; }
-
- private:
-  MPI_Datatype type_ = MPI_DATATYPE_NULL;
-};
 
 // MPI_Pack counts bytes in an int and cannot split an element, but a message can be any size. This one travels on a
 // communicator of its own, where none of the program's receives can match it.
@@ -67,14 +45,14 @@ int check_gpu_copy(int cuda_error, size_t bytes, MPI_Comm comm) {
 bool needs_message(const TypedBuffer& buffer, size_t bytes) { return bytes > INT_MAX || buffer.address == nullptr; }
 
 int pack_on_host(const TypedBuffer& from, void* to, size_t bytes, MPI_Comm comm) {
-  if (needs_message(from, bytes)) return send_to_self(from, {to, 1, LargeBytesType(bytes).get()}, comm);
+  if (needs_message(from, bytes)) return send_to_self(from, {to, 1, LargeType(bytes, MPI_PACKED).get()}, comm);
   int position = 0;
   return PMPI_Pack(from.address, from.count, from.type, to, static_cast<int>(bytes), &position, comm);
 }
 
 int unpack_on_host(const void* from, size_t bytes, const TypedBuffer& to, MPI_Comm comm) {
   if (needs_message(to, bytes))
-    return send_to_self({const_cast<void*>(from), 1, LargeBytesType(bytes).get()}, to, comm);
+    return send_to_self({const_cast<void*>(from), 1, LargeType(bytes, MPI_PACKED).get()}, to, comm);
   int position = 0;
   return PMPI_Unpack(from, static_cast<int>(bytes), &position, to.address, to.count, to.type, comm);
 }
